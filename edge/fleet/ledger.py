@@ -1,0 +1,66 @@
+"""A kiosk's record of whom it trusts and which bundle it serves.
+
+It is one file, so replacing it is the whole switch from one bundle to the next.
+"""
+
+from pathlib import Path
+
+import msgspec
+
+from edge.fleet.formats import Document, decode
+from edge.fleet.release import Release
+
+
+class Installed(msgspec.Struct, frozen=True):
+    """A bundle on this kiosk. With no fields set, it is the starter."""
+
+    release: Release | None = None
+    folder: str | None = None
+
+    def path(self, state: Path) -> Path | None:
+        return bundles_folder(state) / self.folder if self.folder else None
+
+
+class Ledger(Document, frozen=True):
+    active: Installed = Installed()
+    previous: Installed | None = None
+    rolled_back: Release | None = None
+    # The last version of the repository that was applied in full, and when it expires.
+    repository_version: int | None = None
+    expires: str | None = None
+    last_error: str | None = None
+
+
+def fleet_folder(state: Path) -> Path:
+    return state / "fleet"
+
+
+def bundles_folder(state: Path) -> Path:
+    return fleet_folder(state) / "bundles"
+
+
+def read_ledger(state: Path) -> Ledger:
+    path = fleet_folder(state) / "ledger.json"
+    try:
+        return decode(path.read_bytes(), Ledger, str(path))
+    except FileNotFoundError:
+        return Ledger()
+
+
+def active_bundle(state: Path) -> Path | None:
+    """The folder of the bundle to serve, or None for the starter. Its files never change."""
+    return read_ledger(state).active.path(state)
+
+
+def update_facts(state: Path) -> dict[str, object]:
+    """What `status` says about updates."""
+    ledger = read_ledger(state)
+    return {
+        "trusts_head_office": (fleet_folder(state) / "trust.json").exists(),
+        "release": ledger.active.release.number if ledger.active.release else None,
+        "can_roll_back": ledger.previous is not None,
+        "rolled_back_release": ledger.rolled_back.number if ledger.rolled_back else None,
+        "repository_version": ledger.repository_version,
+        "repository_expires": ledger.expires,
+        "last_update_error": ledger.last_error,
+    }
