@@ -1,0 +1,55 @@
+"""Files and folders that only their owner can read."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def make_private_folder(path: Path) -> None:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+
+
+def write_private(path: Path, content: bytes, *, replace: bool = True) -> None:
+    """Write a whole file or nothing. Without `replace`, an existing file is a FileExistsError."""
+    with private_draft(path, replace=replace) as draft:
+        draft.write_bytes(content)
+
+
+@contextmanager
+def private_draft(path: Path, *, replace: bool = True) -> Iterator[Path]:
+    """Yield an empty file that takes the name `path` once it is filled and on the disk."""
+    try:
+        handle, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    draft = Path(name)
+    try:
+        with os.fdopen(handle, "wb") as file:
+            yield draft
+            os.fsync(file.fileno())
+        _give_to_owner_of_folder(draft)
+        if not replace and path.exists():
+            raise FileExistsError(17, "the file exists already", str(path))
+        draft.replace(path)
+        _sync_folder(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _give_to_owner_of_folder(path: Path) -> None:
+    # A command run with sudo must not leave a file that the daemon's user cannot open.
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        folder = path.parent.stat()
+        if folder.st_uid != path.stat().st_uid:
+            os.chown(path, folder.st_uid, folder.st_gid)
+
+
+def _sync_folder(folder: Path) -> None:
+    if os.name == "posix":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

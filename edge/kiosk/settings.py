@@ -1,0 +1,68 @@
+"""The one configuration file, which every command and the daemon read from the state folder."""
+
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.kiosk.errors import SettingsError
+
+SETTINGS_FILE = "penproof.toml"
+
+Port = Annotated[int, Meta(ge=0, le=65535)]
+
+
+class Section(Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class PolicySettings(Section, frozen=True):
+    update_templates: bool = True
+    references: Annotated[int, Meta(ge=3, le=7)] = 5  # asked for by a guided enrolment
+    referral_days: Annotated[float, Meta(gt=0, le=365)] = 7
+
+
+class SourceSettings(Section, frozen=True):
+    """Sources of ink other than the tablet. Anyone who can reach one can send any ink."""
+
+    browser: bool = False
+    upload: bool = False
+
+
+class ScreenSettings(Section, frozen=True):
+    self_service: bool = True  # a customer may type an ID and sign, with no teller
+    timeout_s: Annotated[float, Meta(gt=0, le=3600)] = 60  # for each signature
+    texts: str | None = None  # a translation of the screen's texts.json
+
+
+class ServiceSettings(Section, frozen=True):
+    host: str = "127.0.0.1"
+    port: Port = 8470
+    branch_host: str | None = None
+    branch_port: Port = 8471
+    certificate: str | None = None
+    private_key: str | None = None
+    allow: tuple[str, ...] = ()  # addresses and networks that may reach the branch port
+    names: tuple[str, ...] = ()  # host names under which they reach it
+
+
+class Settings(Section, frozen=True):
+    key_file: str | None = None
+    operating_point: str | None = None
+    policy: PolicySettings = PolicySettings()
+    sources: SourceSettings = SourceSettings()
+    screen: ScreenSettings = ScreenSettings()
+    service: ServiceSettings = ServiceSettings()
+
+
+def load_settings(state: Path) -> Settings:
+    """Read the state folder's settings. Paths in them are relative to that folder."""
+    path = state / SETTINGS_FILE
+    # A link to a missing file is an error: falling back would change the policy in silence.
+    if not path.exists() and not path.is_symlink():
+        return Settings()
+    try:
+        return msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Settings)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise SettingsError(f"{path}: {str(error).replace('`$.', '`')}") from None

@@ -1,0 +1,1 @@
+"""The rules around a verification. They take values and return values."""
