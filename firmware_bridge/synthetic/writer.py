@@ -12,6 +12,7 @@ from firmware_bridge.synthetic.shapes import draw_shape
 # Each random stream has a number of its own, so that no draw depends on the order of calls.
 _HABIT, _SITTING, _TAKE, _FORGER, _FORGERY = range(5)
 TAKES_PER_FORGER = 2
+SLOWEST_FORGERY_S = 12
 
 
 class Writer:
@@ -38,7 +39,8 @@ class Writer:
         """A skilled forgery: the right shape and stroke order, in somebody else's hand."""
         forger = self._stream(_FORGER, take // TAKES_PER_FORGER)
         seen = _vary(self._habit, forger.lognormal(0.45, 0.25), forger)
-        slowness = np.exp(forger.gamma(1.6, 0.3) - 0.12)
+        slowness = np.exp(min(forger.gamma(1.6, 0.3) - 0.12, 1.3))
+        slowness = min(slowness, SLOWEST_FORGERY_S / self._habit.seconds.sum())
         copy = _in_own_hand(seen.step, seen.bend, seen.inked, self._pace_s * slowness, forger)
         # A forger who has watched the signing picks up part of its rhythm.
         studied = forger.uniform(0, 0.7)

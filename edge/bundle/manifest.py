@@ -1,0 +1,85 @@
+"""What a bundle says about itself."""
+
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from edge.scoring.model import Settings
+from firmware_bridge import PenproofError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+MAX_MANIFEST_BYTES = 256 * 1024
+MAX_BUNDLE_BYTES = 64 * 1024 * 1024
+MAX_FILES = 32
+
+Label = Annotated[str, Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9._+-]{0,63}\Z")]
+# No separator and no leading dot, so a name cannot lead out of the bundle's folder.
+FileName = Annotated[str, Meta(pattern=r"\A[a-z0-9_]{1,40}\.(npz|onnx)\Z")]
+Decision = Literal["accept", "refer", "reject"]
+
+
+class BundleError(PenproofError):
+    """A bundle that is damaged, oversized, too new, or scores wrongly on this machine."""
+
+
+class File(Struct, frozen=True, forbid_unknown_fields=True):
+    sha256: str
+    bytes: Annotated[int, Meta(ge=0)]
+
+
+class OperatingPoint(Struct, frozen=True, forbid_unknown_fields=True):
+    """Thresholds on the score."""
+
+    reject: float  # below this, a clear mismatch
+    accept: float
+    update: float  # from this on, sure enough to join the references
+
+    def __post_init__(self) -> None:
+        if not self.reject <= self.accept <= self.update:
+            raise ValueError("thresholds must rise from reject to accept to update")
+
+    def decide(self, score: float) -> Decision:
+        return "accept" if score >= self.accept else "reject" if score < self.reject else "refer"
+
+
+class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
+    """The site's own signatures on which the thresholds were refitted."""
+
+    writers: int
+    genuine: int
+    skilled: int
+    random: int
+    shortfalls: tuple[str, ...] = ()  # the rates for which there were too few
+
+
+class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    format: Literal[1] = 1
+    version: Label
+    recipe: Label
+    settings: Settings
+    operating_points: dict[Label, OperatingPoint]
+    default_operating_point: Label
+    calibration: Calibration | None = None
+    files: Annotated[dict[FileName, File], Meta(max_length=MAX_FILES)]
+
+
+class _Format(Struct):
+    format: int
+
+
+def parse_manifest(text: bytes) -> Manifest:
+    try:
+        # The format comes first, since a newer one may change any other field.
+        if (found := msgspec.json.decode(text, type=_Format).format) > FORMAT:
+            raise BundleError(
+                f"its format {found} is newer than format {FORMAT}, which this Penproof reads; "
+                "upgrade Penproof"
+            )
+        manifest = msgspec.json.decode(text, type=Manifest)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise BundleError(f"{MANIFEST} is damaged: {error}") from None
+    if sum(file.bytes for file in manifest.files.values()) > MAX_BUNDLE_BYTES:
+        raise BundleError(f"it is oversized: the limit is {MAX_BUNDLE_BYTES >> 20} MiB")
+    return manifest

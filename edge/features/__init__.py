@@ -1,0 +1,1 @@
+"""Ink becomes evenly sampled, device-independent time functions."""

@@ -1,0 +1,96 @@
+"""The pen's path on an even clock: what every scorer starts from."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from edge.arrays import Array
+from firmware_bridge import Signature, UnusableSignature
+
+MIN_SAMPLES = 8
+MIN_INK_S = 0.1
+MAX_INK_S = 30.0
+MIN_SIZE_MM = 1.0
+# A longer silence is a pen at rest. It is shortened, so that one pause cannot swamp the rest.
+MAX_REST_S = 0.2
+
+
+class TraceSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    rate_hz: Annotated[int, Meta(ge=25, le=200)] = 100
+    low_pass_hz: Annotated[float, Meta(ge=1)] = 15.0
+    max_lift_s: Annotated[float, Meta(ge=0.01, le=1)] = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Trace:
+    """A smoothed path of n samples, with each pen lift bridged by a straight line.
+
+    Attributes:
+        position: (n,) x + iy, centred and scaled to a root-mean-square radius of 1.
+        pressure: (n,) in units of the signature's mean, or None without a live pressure channel.
+        lifted: (n,) 1 on a bridge and 0 on ink.
+        clock: (n,) seconds since the first touch, with lifts at their real length.
+    """
+
+    position: Array
+    pressure: Array | None
+    lifted: Array
+    clock: Array
+
+
+def trace(signature: Signature, settings: TraceSettings) -> Trace:
+    """Resample, smooth and centre a signature, or refuse one that cannot be scored."""
+    landings = signature.stroke_starts[1:]
+    steps = np.minimum(signature.t[1:] - signature.t[:-1], MAX_REST_S)
+    steps[landings - 1] = np.clip(steps[landings - 1], 0.01, settings.max_lift_s)
+    _check(signature, ink_s=steps.sum() - steps[landings - 1].sum(), total_s=steps.sum())
+    times = np.concatenate([[0], steps.cumsum()])
+    grid = np.arange(int(times[-1] * settings.rate_hz + 1e-6) + 1) / settings.rate_hz
+
+    kernel = _low_pass_kernel(settings.low_pass_hz / settings.rate_hz)
+    position = _smooth(np.interp(grid, times, signature.x + 1j * signature.y), kernel)
+    position -= position.mean()
+    radius = np.sqrt(np.vdot(position, position).real / len(grid))
+    if radius < 1e-9:
+        raise UnusableSignature("the signature is a single dot")
+
+    in_air = np.searchsorted(np.column_stack([times[landings - 1], times[landings]]).ravel(), grid)
+    pressure = None
+    if signature.pressure is not None and np.ptp(signature.pressure) > 0:
+        pressure = np.interp(grid, times, signature.pressure / signature.pressure.mean())
+        pressure = _smooth(pressure, kernel)
+    clock = np.interp(grid, times, signature.t - signature.t[0])
+    return Trace(position / radius, pressure, in_air % 2, clock)
+
+
+def _check(signature: Signature, ink_s: float, total_s: float) -> None:
+    size = max(np.ptp(signature.x), np.ptp(signature.y))
+    if size <= (MIN_SIZE_MM if signature.unit == "mm" else 0):
+        raise UnusableSignature("the signature is a single dot")
+    if len(signature) < MIN_SAMPLES or ink_s < MIN_INK_S:
+        raise UnusableSignature(
+            f"the signature is too short: {len(signature)} samples and {ink_s:.2f} s of ink, "
+            f"where {MIN_SAMPLES} and {MIN_INK_S} s are the least"
+        )
+    if total_s > MAX_INK_S:
+        raise UnusableSignature(
+            f"too much ink: {total_s:.0f} s, and the limit for a signature is {MAX_INK_S:.0f} s"
+        )
+
+
+@cache
+def _low_pass_kernel(cycles_per_sample: float) -> Array:
+    """A Hann-windowed sinc."""
+    reach = round(1 / cycles_per_sample)
+    taps = np.arange(-reach, reach + 1)
+    kernel = np.sinc(2 * min(cycles_per_sample, 0.5) * taps) * np.hanning(2 * reach + 3)[1:-1]
+    return np.asarray(kernel / kernel.sum())
+
+
+def _smooth(values: Array, kernel: Array) -> Array:
+    reach = len(kernel) // 2
+    held = values.take(np.arange(-reach, len(values) + reach), mode="clip")
+    return np.convolve(held, kernel, mode="valid")

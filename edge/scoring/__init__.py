@@ -1,0 +1,1 @@
+"""Scorers: each compares a signature with a customer's references in its own way."""

@@ -1,0 +1,23 @@
+"""Run an ONNX graph."""
+
+import onnxruntime
+
+from edge.arrays import Array
+
+
+class Graph:
+    """A graph with one input, on one thread. Calling it gives its last output."""
+
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # The graphs are tiny, and a pool of threads would spin while the kiosk stands idle.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.enable_cpu_mem_arena = False  # an arena never gives back its largest request
+        options.log_severity_level = 4  # faults arrive as exceptions
+        self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+        self._input = self._session.get_inputs()[0].name
+        self._output = [self._session.get_outputs()[-1].name]
+
+    def __call__(self, values: Array) -> Array:
+        result: Array = self._session.run(self._output, {self._input: values})[0]
+        return result

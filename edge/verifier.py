@@ -1,0 +1,104 @@
+"""Enrol and verify with one bundle."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from os import PathLike
+from pathlib import Path
+
+from edge.bundle import STARTER, Bundle, BundleError, read_bundle, self_test
+from edge.bundle.manifest import Decision
+from edge.scoring.model import Descriptions, Model
+from edge.scoring.scorer import Evidence
+from edge.template import Template, TemplateError
+from firmware_bridge import Signature, UnusableSignature
+
+MIN_REFERENCES = 3
+MAX_REFERENCES = 12
+
+
+@dataclass(frozen=True)
+class Result:
+    score: float  # higher is more likely genuine, on one scale for all writers
+    decision: Decision
+    reasons: tuple[str, ...] = ()  # for a teller: what kept it from being accepted
+    confident: bool = False  # sure enough to join the references
+    evidence: Evidence = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Prepared:
+    """A signature with the work done that is the same for every template."""
+
+    bundle: str
+    descriptions: Descriptions
+
+
+class Verifier:
+    """It keeps no state and applies no enrolment policy, so threads may share one."""
+
+    def __init__(self, bundle: Bundle, operating_point: str | None = None) -> None:
+        manifest = bundle.manifest
+        name = operating_point or manifest.default_operating_point
+        if name not in manifest.operating_points:
+            raise BundleError(
+                f"bundle {manifest.version} has no operating point {name!r}, "
+                f"only {', '.join(manifest.operating_points)}"
+            )
+        self.bundle = bundle
+        self.operating_point = name
+        self.thresholds = manifest.operating_points[name]
+        try:
+            self._model = Model(manifest.settings, bundle.files)
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise BundleError(f"bundle {manifest.version} is damaged: {error!r}") from error
+
+    @classmethod
+    def load(
+        cls, path: str | PathLike[str] | None = None, operating_point: str | None = None
+    ) -> "Verifier":
+        """Use the bundle in the folder `path`, or the starter bundle."""
+        return cls(read_bundle(STARTER if path is None else Path(path)), operating_point)
+
+    def self_test(self) -> None:
+        """Check that this machine gives the scores that head office recorded in the bundle."""
+        try:
+            self_test.check(self._model, self.bundle.files[self_test.SELF_TEST])
+        except Exception as error:
+            version = self.bundle.manifest.version
+            raise BundleError(f"bundle {version} fails its self-test: {error}") from error
+
+    def prepare(self, signature: Signature) -> Prepared:
+        """Saves time when one signature meets many templates. Refuses unusable ink."""
+        return Prepared(self.bundle.digest, self._model.describe(signature))
+
+    def enroll(
+        self, references: Iterable[Signature | Prepared], personal: bytes | None = None
+    ) -> Template:
+        references = list(references)
+        if not MIN_REFERENCES <= len(references) <= MAX_REFERENCES:
+            raise UnusableSignature(
+                f"enrolment takes {MIN_REFERENCES} to {MAX_REFERENCES} references, "
+                f"not {len(references)}"
+            )
+        if personal is not None:
+            raise TemplateError(f"bundle {self.bundle.manifest.version} takes no per-writer model")
+        described = [self._describe(reference) for reference in references]
+        return Template(self.bundle.digest, self._model.enroll(described))
+
+    def verify(self, template: Template, signature: Signature | Prepared) -> Result:
+        if template.bundle != self.bundle.digest:
+            raise TemplateError("another bundle made this template; enrol its references anew")
+        evidence = self._model.compare(template.parts, self._describe(signature))
+        score = self._model.score(evidence)
+        if not math.isfinite(score):
+            raise UnusableSignature("the signature cannot be scored")
+        confident = score >= self.thresholds.update
+        return Result(score, self.thresholds.decide(score), (), confident, evidence)
+
+    def _describe(self, signature: Signature | Prepared) -> Descriptions:
+        if isinstance(signature, Signature):
+            return self._model.describe(signature)
+        if signature.bundle != self.bundle.digest:
+            raise TemplateError("another bundle prepared this signature")
+        return signature.descriptions

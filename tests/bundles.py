@@ -1,0 +1,33 @@
+"""Small real bundles, trained once for each process."""
+
+from dataclasses import replace
+from functools import cache
+
+from edge.bundle import STARTER, OperatingPoint, read_bundle
+from trainer.corpus import synthetic_corpus
+from trainer.export import make_bundle, write_bundle
+from trainer.recipes import I_VECTOR
+from trainer.training import train
+
+SMALL = replace(
+    I_VECTOR, ivector=replace(I_VECTOR.ivector, components=16, rank=20, ubm_iterations=4)
+)
+
+
+@cache
+def small_bundle():
+    """Of another recipe and size than the starter."""
+    return train(synthetic_corpus(range(100, 110)), SMALL)[0]
+
+
+def write_copy(folder, bundle=None, version=None, thresholds=None, files=None):
+    """Write `bundle` (by default the starter) with another version, thresholds or files.
+
+    `thresholds` is (reject, accept, update). The manifest's hashes always fit the files.
+    """
+    bundle = bundle or read_bundle(STARTER)
+    manifest = bundle.manifest
+    points = {"standard": OperatingPoint(*thresholds)} if thresholds else manifest.operating_points
+    files = bundle.files | (files or {})
+    write_bundle(make_bundle(manifest.recipe, manifest.settings, files, points, version), folder)
+    return folder

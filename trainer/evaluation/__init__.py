@@ -1,0 +1,14 @@
+"""Measure a bundle as a branch would meet it."""
+
+from edge import Verifier
+from trainer.corpus import Corpus
+from trainer.evaluation.figures import Figures, summarise
+from trainer.evaluation.protocol import STRANGERS, Scores, score_adapting, score_corpus
+
+__all__ = ["Figures", "Scores", "evaluate", "score_adapting", "score_corpus", "summarise"]
+
+
+def evaluate(
+    verifier: Verifier, corpus: Corpus, references: int = 5, strangers: int = STRANGERS
+) -> Figures:
+    return summarise(score_corpus(verifier, corpus, references, strangers), verifier.thresholds)

@@ -1,0 +1,86 @@
+"""Make a bundle from a fitted model, and write it out."""
+
+import hashlib
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+
+from edge.bundle import MANIFEST, Bundle, BundleError, Manifest, OperatingPoint, self_test
+from edge.bundle.manifest import Calibration, File, parse_manifest
+from edge.scoring.model import Model, Settings
+from firmware_bridge import synthetic
+
+DEFAULT_OPERATING_POINT = "standard"
+
+
+def self_test_vectors(settings: Settings, files: dict[str, bytes]) -> dict[str, bytes]:
+    """The ink is synthetic, since a bundle travels and must hold nobody's signature."""
+    writer, stranger = synthetic.Writer(0), synthetic.Writer(1)
+    references = [writer.sign(take=take) for take in range(self_test.REFERENCES)]
+    later = writer.sign(sitting=1)
+    probes = [later, replace(later, pressure=None), writer.forge(), stranger.sign()]
+    return {self_test.SELF_TEST: self_test.record(Model(settings, files), references + probes)}
+
+
+def make_bundle(
+    recipe: str,
+    settings: Settings,
+    files: dict[str, bytes],
+    operating_points: dict[str, OperatingPoint],
+    version: str | None = None,
+    calibration: Calibration | None = None,
+) -> Bundle:
+    """Unless `version` is given, the bundle is named after its recipe and its content."""
+    listed = {name: File(_sha256(data), len(data)) for name, data in sorted(files.items())}
+    content = _sha256(msgspec.json.encode([settings, listed, operating_points]))
+    manifest = Manifest(
+        version=version or f"{recipe}-{content[:8]}",
+        recipe=recipe,
+        settings=settings,
+        operating_points=operating_points,
+        default_operating_point=DEFAULT_OPERATING_POINT,
+        calibration=calibration,
+        files=listed,
+    )
+    text = _encode(manifest)
+    return Bundle(parse_manifest(text), files, _sha256(text))
+
+
+def check_destination(folder: Path, overwrite: bool) -> None:
+    """Refuse a folder whose contents would be lost."""
+    if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
+        return
+    if not (folder / MANIFEST).is_file() or any(map(_is_foreign, folder.iterdir())):
+        raise BundleError(f"{folder} exists and holds more than a bundle; choose another --out")
+    if not overwrite:
+        raise BundleError(f"{folder} already holds a bundle; --overwrite replaces it")
+
+
+def write_bundle(bundle: Bundle, folder: Path, overwrite: bool = False) -> None:
+    """The folder appears whole or not at all."""
+    check_destination(folder, overwrite)
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".bundle-", dir=folder.parent) as scratch:
+        staged = Path(scratch, "new")
+        staged.mkdir()
+        for name, data in {**bundle.files, MANIFEST: _encode(bundle.manifest)}.items():
+            (staged / name).write_bytes(data)
+        if folder.exists():
+            shutil.move(folder, Path(scratch, "old"))
+        staged.rename(folder)
+
+
+def _is_foreign(path: Path) -> bool:
+    return path.name != MANIFEST and path.suffix not in (".npz", ".onnx")
+
+
+def _encode(manifest: Manifest) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(manifest)) + b"\n"
+
+
+def _sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()

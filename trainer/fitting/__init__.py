@@ -1,0 +1,1 @@
+"""One algorithm a module, each fitting one part of a bundle."""
