@@ -44,5 +44,5 @@ class IVectorScorer:
     def compare(self, template: Arrays, probe: Array) -> Evidence:
         return {
             "cosine": float(unit(probe @ self._wccn) @ template["direction"]),
-            "svm": float(self._svm((probe - template["mean"])[None])[0, 1]),
+            "svm": float(self._svm((probe - template["mean"])[None])[0, 0]),
         }

@@ -22,7 +22,7 @@ def fit_svm(offsets: Array, genuine: Array) -> SVC:
 
 
 def export_svm(svm: SVC) -> bytes:
-    """A graph whose last output is (n, 2), with the decision function in column 1."""
+    """A graph whose last output is (n, 2), with the decision function in column 0."""
     example = svm.support_vectors_[:1].astype(np.float32)
     # skl2onnx reads attributes that scikit-learn has deprecated; pyproject.toml caps its version.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
