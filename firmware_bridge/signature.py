@@ -29,6 +29,7 @@ class Signature:
         unit: "mm", or "device" where the size of a step is unknown.
         pressure: (n,) from 0 to 1 of the device's range, or None.
         tilt: (n, 2) degrees that the pen leans towards +x and +y, or None.
+        surface: the width and height of the tablet in `unit`, where the source tells them.
     """
 
     t: Floats
@@ -38,6 +39,7 @@ class Signature:
     unit: Literal["mm", "device"] = "device"
     pressure: Floats | None = None
     tilt: Floats | None = None
+    surface: tuple[float, float] | None = None
 
     def __post_init__(self) -> None:
         samples = np.size(self.t)

@@ -15,6 +15,8 @@ _SVC_GENUINE = 20
 _SUSIG = re.compile(r"(\d+)_([12gf])_\d+\.sig", re.IGNORECASE)
 _SUSIG_FOLDERS = {"genuine", "forgery", "session1", "session2"}
 _FORGERY_FOLDERS = {"forgeries", "forgery", "forged"}
+# Either end of the series can serve as an enrolment in one sitting.
+_SYNTHETIC_SITTINGS = [0] * 7 + [1, 1, 2, 2, 3, 3] + [4] * 7
 _NOT_INK = re.compile(r"readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -60,14 +62,15 @@ def load_corpus(folder: Path | str) -> list[Writer]:
 
 
 def synthetic_corpus(seeds: Iterable[int]) -> list[Writer]:
-    """Made-up writers: ten signatures in one sitting, ten over five more, and ten forgeries."""
-    sittings = [0] * 10 + [1, 1, 2, 2, 3, 3, 4, 4, 5, 5]
-    writers = []
-    for seed in seeds:
-        hand = synthetic.Writer(seed)
-        genuine = [hand.sign(sitting, take) for take, sitting in enumerate(sittings)]
-        writers.append(Writer(f"synthetic-{seed}", genuine, [hand.forge(n) for n in range(10)]))
-    return writers
+    """Made-up writers, on tablets of many kinds, with ten forgeries each."""
+    return [_synthetic_writer(seed) for seed in seeds]
+
+
+def _synthetic_writer(seed: int) -> Writer:
+    hand, tablet = synthetic.Writer(seed), synthetic.Tablet(seed)
+    genuine = [tablet.record(hand.sign(day, take)) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
+    forgeries = [tablet.record(hand.forge(take)) for take in range(10)]
+    return Writer(f"synthetic-{seed}", genuine, forgeries)
 
 
 def _read(path: Path) -> Signature:

@@ -33,7 +33,9 @@ def perform(movement: Movement, rng: Generator) -> Signature:
     middles = (starts + ends) / 2
     t = np.arange(rng.uniform(-0.02, 0), ends[-1] + 0.02, 1 / RATE_HZ)
     position = _path(movement, t[:, None] - middles)
-    position += movement.tremor_mm * (_wobble(rng, len(t), 3) + 1j * _wobble(rng, len(t), 3))
+    # Muscles are noisier the harder they work.
+    shake = movement.tremor_mm + 0.07 * np.abs(np.gradient(position))
+    position += shake * (_wobble(rng, len(t), 3) + 1j * _wobble(rng, len(t), 3))
 
     handovers = starts + np.clip(movement.edge, -0.3, 0.3) * np.minimum(movement.seconds, 0.1)
     down = movement.inked[np.searchsorted(np.sort(handovers[1:]), t)]

@@ -24,31 +24,31 @@ class Writer:
         targets, bend, inked = (np.array(column) for column in zip(*draw_shape(rng), strict=True))
         targets = (targets + rng.normal(0.2, 0.25) * targets.imag) * rng.lognormal(np.log(5), 0.25)
         step = np.diff(targets, prepend=0) * np.exp(1j * rng.normal(0.05, 0.1))
-        self._pace_s = rng.lognormal(np.log(0.095), 0.18)
+        self._pace_s = rng.lognormal(np.log(0.087), 0.16)
         self._habit = _in_own_hand(step, bend, inked, self._pace_s, rng)
         self._looseness = rng.lognormal(0, 0.25)
 
     def sign(self, sitting: int = 0, take: int = 0) -> Signature:
         """A genuine signature. Takes of one sitting are more alike than those of two."""
         day = self._stream(_SITTING, sitting)
-        habit = _vary(self._habit, self._looseness * day.lognormal(-0.25, 0.4), day)
+        habit = _vary(self._habit, self._looseness * day.lognormal(-0.45, 0.4), day)
         rng = self._stream(_TAKE, sitting, take)
         return perform(_vary(habit, self._looseness * rng.lognormal(0, 0.2), rng, whole=0.5), rng)
 
     def forge(self, take: int = 0) -> Signature:
         """A skilled forgery: the right shape and stroke order, in somebody else's hand."""
         forger = self._stream(_FORGER, take // TAKES_PER_FORGER)
-        seen = _vary(self._habit, forger.lognormal(0.45, 0.25), forger)
-        slowness = np.exp(min(forger.gamma(1.6, 0.3) - 0.12, 1.3))
+        seen = _vary(self._habit, forger.lognormal(0.25, 0.25), forger)
+        slowness = np.exp(min(forger.gamma(2, 0.25) - 0.17, 1.3))
         slowness = min(slowness, SLOWEST_FORGERY_S / self._habit.seconds.sum())
         copy = _in_own_hand(seen.step, seen.bend, seen.inked, self._pace_s * slowness, forger)
         # A forger who has watched the signing picks up part of its rhythm.
-        studied = forger.uniform(0, 0.7)
+        studied = forger.uniform(0.1, 0.7)
         copy = replace(
             copy, seconds=copy.seconds * (seen.seconds * slowness / copy.seconds) ** studied
         )
         rng = self._stream(_FORGERY, take)
-        return perform(_hesitate(_vary(copy, 1.2, rng, whole=0.5), rng), rng)
+        return perform(_hesitate(_vary(copy, 1.1, rng, whole=0.5), rng), rng)
 
     def _stream(self, *key: int) -> Generator:
         return default_rng(np.random.SeedSequence(self._seed, spawn_key=key))
@@ -64,11 +64,11 @@ def _in_own_hand(
     seconds = pace_s * (length / np.median(length)) ** rng.normal(0.3, 0.07)
     seconds *= rng.lognormal(0, 0.17, arcs) * np.where(inked, 1, rng.lognormal(0.3, 0.25))
     lean = np.cos(np.angle(step) - rng.normal(-np.pi / 2, 0.7))  # downstrokes press harder
-    force = rng.normal(0.5, 0.6) + rng.normal(0.35, 0.2) * lean + rng.normal(0, 0.25, arcs)
-    force += rng.normal(0.3, 0.3) * np.linspace(-1, 1, arcs) + _drift(rng, arcs, 0.25)
+    force = rng.normal(0.5, 0.5) + rng.normal(0.35, 0.12) * lean + rng.normal(0, 0.15, arcs)
+    force += rng.normal(0.3, 0.2) * np.linspace(-1, 1, arcs) + _drift(rng, arcs, 0.15)
     return Movement(
         step=step,
-        bend=bend,
+        bend=bend * rng.lognormal(0, 0.12) + rng.normal(0, 0.1),
         inked=inked,
         seconds=seconds,
         overlap=rng.lognormal(np.log(0.34), 0.13) * rng.lognormal(0, 0.15, arcs),
@@ -89,26 +89,27 @@ def _vary(movement: Movement, amount: float, rng: Generator, whole: float = 1.0)
     def shift(spread: float) -> float:
         return rng.normal(0, amount * whole * spread)
 
-    slip = np.median(np.abs(movement.step)) * (noise(0.05) + 1j * noise(0.05))
-    step = movement.step * np.exp(noise(0.09) + 1j * noise(0.05) + _drift(rng, arcs, 0.06 * amount))
-    step += np.diff(slip, prepend=0)
-    step = step.real * np.exp(shift(0.13)) + step.imag * (1j + shift(0.08))
+    miss = movement.step * (noise(0.1) + 1j * noise(0.055) + _drift(rng, arcs, 0.05 * amount))
+    miss += np.median(np.abs(movement.step)) * (noise(0.06) + 1j * noise(0.06))
+    # The eye brings the pen back to the line, so a miss fades over the next few targets.
+    step = movement.step + np.diff(np.convolve(miss, 0.6 ** np.arange(8))[:arcs], prepend=0)
+    step = step.real * np.exp(shift(0.1)) + step.imag * (1j + shift(0.07))
     tempo = shift(0.09) + noise(0.08) + _drift(rng, arcs, 0.04 * amount)
     return replace(
         movement,
-        step=step * np.exp(shift(0.15) + 1j * shift(0.05)),
-        bend=movement.bend + noise(0.2),
+        step=step * np.exp(shift(0.1) + 1j * shift(0.04)),
+        bend=movement.bend * np.exp(shift(0.08)) + noise(0.22),
         inked=_rejoin(movement.inked, amount, rng),
-        seconds=movement.seconds * np.exp(tempo + ~movement.inked * noise(0.15)),
-        overlap=movement.overlap * np.exp(noise(0.06)),
-        force=movement.force + shift(0.3) + noise(0.12) + _drift(rng, arcs, 0.12 * amount),
+        seconds=movement.seconds * np.exp(tempo + ~movement.inked * (noise(0.17) + shift(0.1))),
+        overlap=movement.overlap * np.exp(noise(0.08) + shift(0.04)),
+        force=movement.force + shift(0.3) + noise(0.14) + _drift(rng, arcs, 0.12 * amount),
         edge=movement.edge + noise(0.1),
     )
 
 
 def _rejoin(inked: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
     """Now and then the pen stays down over a lift, or skips in mid-stroke."""
-    flipped = inked ^ (rng.random(len(inked)) < amount * np.where(inked, 0.006, 0.06))
+    flipped = inked ^ (rng.random(len(inked)) < amount * np.where(inked, 0.012, 0.08))
     flipped[[0, -1]] = True
     return np.asarray(flipped)
 
@@ -116,7 +117,7 @@ def _rejoin(inked: np.ndarray, amount: float, rng: Generator) -> np.ndarray:
 def _hesitate(movement: Movement, rng: Generator) -> Movement:
     """Draw each slow arc in two pushes, as a hand steered by the eye does."""
     slow = movement.inked & (
-        movement.seconds > rng.lognormal(np.log(0.26), 0.25, len(movement.step))
+        movement.seconds > rng.lognormal(np.log(0.21), 0.3, len(movement.step))
     )
     arc = np.repeat(np.arange(len(slow)), 1 + slow)
     arrays = (field.name for field in fields(movement) if field.name != "tremor_mm")
