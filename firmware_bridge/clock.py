@@ -5,12 +5,18 @@ bridge's batching and the host's scheduling. Velocity taken from such stamps is 
 """
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
 
 from firmware_bridge.signature import Floats
 
 # Longer than any delay by a host's timer: the pen really stood still.
 PAUSE_S = 0.045
+# In samples. A late report is caught up within the first; the second spans a clump.
+CATCH_UP = 64
+CLUMP = 8
+# Samples over which the rate is measured, and over which the clock may drift.
+WINDOW = 32
 
 
 def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: float) -> Floats:
@@ -18,9 +24,68 @@ def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: 
     measured = steps_s > PAUSE_S
     measured[stroke_starts[1:] - 1] = True
     ticks = np.where(measured, np.maximum(np.round(steps_s * rate_hz), 1), 1)
-    return np.concatenate([[0], np.cumsum(ticks)]) / rate_hz
+    return _from_zero(ticks) / rate_hz
 
 
 def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
-    """Times from 0 for a source of unknown rate, without the host's jitter."""
-    return np.maximum.accumulate(stamps_s - stamps_s[0])
+    """Times from 0 for a source of unknown rate, without the host's jitter.
+
+    Each stamp lags an even clock by some amount. Delivery only ever adds to that lag and soon
+    gives it back, whereas a silence (a still or lifted pen) adds to it for good. So the lag's
+    lower envelope, smoothed between silences, is the pen's own.
+    """
+    stamps = np.maximum.accumulate(stamps_s - stamps_s[0])
+    steps = np.diff(stamps)
+    in_stroke = np.ones(len(steps), dtype=bool)
+    in_stroke[stroke_starts[1:] - 1] = False
+    period = sample_period(steps[in_stroke])
+    if not period:
+        return stamps
+    ticks = np.arange(len(stamps)) * period
+    lag = stamps - ticks
+    floor = sliding_window_view(np.pad(lag, (0, CATCH_UP - 1), "edge"), CATCH_UP).min(axis=1)
+    ceiling = sliding_window_view(np.pad(lag, (CLUMP - 1, 0), "edge"), CLUMP).max(axis=1)
+    silence = ~in_stroke | (floor[1:] - ceiling[:-1] > period / 2)
+    if _is_steady(steps, silence, period):
+        return stamps
+    times = ticks + _smoothed(floor, silence)
+    return _from_zero(np.maximum(np.diff(times), period / 2))
+
+
+def sample_period(steps_s: Floats) -> float:
+    """The device's own interval between samples, or 0 where the steps do not tell."""
+    if not steps_s.any():
+        return 0.0
+    steps = steps_s[steps_s <= max(PAUSE_S, 3 * np.median(steps_s))]
+    if not steps.any():
+        return 0.0
+    means = sliding_window_view(steps, min(WINDOW, len(steps))).mean(axis=1)
+    low, middle, high = np.quantile(means, [0.25, 0.5, 0.75])
+    # Only a host makes steps shorter than the period, and it leaves their mean constant.
+    jittered = np.quantile(steps, 0.02) <= 0.8 * np.median(steps)
+    if jittered and high - low <= 0.15 * middle:
+        return float(means[means <= 1.15 * middle].mean())
+    # Otherwise the source leaves samples out, and its period shows in the shortest steps.
+    moving = steps[steps > 0]
+    return float(min(high, moving[moving <= 1.4 * np.quantile(moving, 0.1)].mean()))
+
+
+def _from_zero(steps: ArrayLike) -> Floats:
+    return np.concatenate([[0.0], np.cumsum(steps)])
+
+
+def _is_steady(steps: Floats, silence: NDArray[np.bool_], period: float) -> bool:
+    wobble = np.abs(np.diff(steps))[~silence[1:] & ~silence[:-1]]
+    return bool(steps.min() > 0 and (wobble < 0.02 * period).all())
+
+
+def _smoothed(values: Floats, breaks: NDArray[np.bool_]) -> Floats:
+    """A moving average, taken twice, that reaches across none of the steps in `breaks`."""
+    index = np.arange(len(values))
+    run = _from_zero(breaks)
+    first = np.maximum(index - WINDOW // 2, np.searchsorted(run, run, "left"))
+    after = np.minimum(index + WINDOW // 2 + 1, np.searchsorted(run, run, "right"))
+    for _ in range(2):
+        sums = _from_zero(values)
+        values = (sums[after] - sums[first]) / (after - first)
+    return values

@@ -1,0 +1,73 @@
+"""The options by which a command takes signatures from files or from a pad."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from edge.cli import say
+from firmware_bridge import PenproofError, Signature, UnusableSignature, read_signature
+from firmware_bridge.capture import PenReader, PenSettings
+from firmware_bridge.capture.settings import DEVICE_FORMS
+
+# Captures that may come out void in a row before a command gives up.
+TRIES = 3
+
+
+def add_pen_options(parser: argparse.ArgumentParser) -> None:
+    add_device_option(parser)
+    add_rate_option(parser)
+
+
+def add_device_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--device",
+        nargs="?",
+        const="",
+        metavar="DEVICE[,NAME=VALUE...]",
+        help=f"the pad to read: {DEVICE_FORMS}; then settings such as rotation=180",
+    )
+
+
+def add_rate_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--rate", type=float, metavar="HZ", help="samples a second, for files that have no timing"
+    )
+
+
+def pen_settings(args: argparse.Namespace, settings: PenSettings | None = None) -> PenSettings:
+    """`settings`, or the defaults, as --device overrides them."""
+    return (settings or PenSettings()).with_device(args.device or "")
+
+
+def signatures(
+    args: argparse.Namespace,
+    files: Sequence[str | Path],
+    count: int,
+    settings: PenSettings | None = None,
+) -> Iterator[Signature]:
+    """The signatures in `files`, or with --device `count` from the pad, each when asked for."""
+    if bool(files) == (args.device is not None):
+        raise PenproofError("give either signature files or --device")
+    if files:
+        return (read_signature(file, args.rate) for file in files)
+    return captured(pen_settings(args, settings), count)
+
+
+def captured(settings: PenSettings, count: int) -> Iterator[Signature]:
+    with PenReader(settings) as reader:
+        tablet = reader.require_device()
+        for number in range(1, count + 1):
+            progress = f" ({number} of {count})" if count > 1 else ""
+            yield _capture(reader, f"Sign on {tablet.name}{progress}.")
+
+
+def _capture(reader: PenReader, prompt: str, tries: int = TRIES) -> Signature:
+    capture = reader.capture()
+    say(prompt)
+    try:
+        return capture.result()
+    except UnusableSignature as void:
+        if tries == 1 or not reader.status.ready:
+            raise
+        say(str(void))
+    return _capture(reader, prompt, tries - 1)

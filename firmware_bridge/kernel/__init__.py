@@ -1,0 +1,1 @@
+"""Pens and touch screens that Linux presents through evdev."""

@@ -1,0 +1,93 @@
+"""What every kind of device has in common: a tablet, and a stream of reports from its pen."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Literal, NamedTuple, Protocol
+
+from firmware_bridge.errors import PenproofError
+
+# A width outside these comes from a driver that states its resolution in the wrong unit.
+PLAUSIBLE_WIDTH_MM = (30.0, 2500.0)
+ASSUMED_WIDTH_MM = 150.0
+
+State = Literal["searching", "ready", "unplugged", "not-permitted", "unsupported", "busy", "faulty"]
+
+
+class DeviceError(PenproofError):
+    """The device cannot be read. The message names the fix."""
+
+    def __init__(self, state: State, message: str) -> None:
+        super().__init__(message)
+        self.state: State = state
+
+
+class Sample(NamedTuple):
+    """The pen at one instant.
+
+    x and y run from 0 to 1 across the surface from its top left, pressure from 0 to 1, and tilt
+    is in degrees. An eraser, or a pen out of range, has no tip and no pressure.
+    """
+
+    t: float
+    x: float
+    y: float
+    tip: bool = False
+    pressure: float = 0.0
+    tilt_x: float = 0.0
+    tilt_y: float = 0.0
+
+
+class Mishap(Enum):
+    LOST = auto()  # Samples went missing.
+    PALM = auto()  # The stroke under way turned out to be a resting hand.
+
+
+Report = Sample | Mishap
+
+
+@dataclass(frozen=True)
+class Tablet:
+    """A writing surface. Width and height share one unit, so their ratio is true."""
+
+    name: str
+    width: float
+    height: float
+    unit: Literal["mm", "device"]
+    has_pressure: bool = True
+    has_tip: bool = True
+    on_screen: bool = False
+
+    @property
+    def rough_size_mm(self) -> tuple[float, float]:
+        """Good enough to tell a tap from a line where the real size is unknown."""
+        scale = 1.0 if self.unit == "mm" else ASSUMED_WIDTH_MM / self.width
+        return self.width * scale, self.height * scale
+
+
+def surface(
+    span_x: float, span_y: float, per_mm_x: float, per_mm_y: float
+) -> tuple[float, float, Literal["mm", "device"]]:
+    """Width, height and unit from the ranges and resolutions that a device claims."""
+    if per_mm_x <= 0 or per_mm_y <= 0:
+        return span_x, span_y, "device"
+    if PLAUSIBLE_WIDTH_MM[0] <= span_x / per_mm_x <= PLAUSIBLE_WIDTH_MM[1]:
+        return span_x / per_mm_x, span_y / per_mm_y, "mm"
+    return span_x, span_y * per_mm_x / per_mm_y, "device"
+
+
+class Link(Protocol):
+    """An open device."""
+
+    tablet: Tablet
+
+    def fileno(self) -> int: ...
+
+    def read(self) -> list[Report]:
+        """What has arrived, without blocking. Raises OSError once the device has gone."""
+
+    def close(self) -> None: ...
+
+
+# Sleeps for some seconds, or until the file descriptor, if any, is readable.
+Wait = Callable[[float, int | None], object]

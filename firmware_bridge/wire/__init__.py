@@ -1,0 +1,1 @@
+"""Pens and signature pads on a serial port."""

@@ -1,0 +1,62 @@
+"""A serial port, as a handshake needs it."""
+
+import re
+import time
+from contextlib import suppress
+
+import serial
+
+from firmware_bridge.pen import Wait
+
+PARITIES = {"none": serial.PARITY_NONE, "odd": serial.PARITY_ODD, "even": serial.PARITY_EVEN}
+READ_BYTES = 4096
+WRITE_TIMEOUT_S = 1.0
+REPLY_S = 1.0
+
+
+class Port:
+    def __init__(self, path: str, baud: int, parity: str, wait: Wait) -> None:
+        self._wait = wait
+        self._serial = serial.Serial(
+            path,
+            baud,
+            parity=PARITIES[parity],
+            timeout=0,
+            write_timeout=WRITE_TIMEOUT_S,
+            exclusive=True,
+        )
+        # FTDI bridges otherwise hold bytes for 16 ms. Other drivers refuse, and the clock copes.
+        with suppress(ValueError, NotImplementedError):
+            self._serial.set_low_latency_mode(True)
+
+    def set_baud(self, baud: int) -> None:
+        if baud != self._serial.baudrate:
+            self._serial.baudrate = baud
+
+    def send(self, command: bytes, then_wait_s: float = 0.0) -> None:
+        self._serial.write(command)
+        self._wait(then_wait_s, None)
+
+    def ask(self, query: bytes, reply: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        """Drain the line, send `query` and look for `reply`.
+
+        A reply must end in CR or LF, or else in silence: some tablets leave the CR out.
+        """
+        self._serial.reset_input_buffer()
+        self._serial.write(query)
+        received, until = b"", time.monotonic() + REPLY_S
+        while (left := until - time.monotonic()) > 0:
+            self._wait(left, self.fileno())
+            received = received[-READ_BYTES:] + self.read()
+            if found := reply.search(received):
+                return found
+        return reply.search(received + b"\r")
+
+    def read(self) -> bytes:
+        return self._serial.read(READ_BYTES)
+
+    def fileno(self) -> int:
+        return self._serial.fileno()
+
+    def close(self) -> None:
+        self._serial.close()
