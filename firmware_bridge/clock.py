@@ -8,10 +8,13 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike, NDArray
 
+from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.signature import Floats
 
 # Longer than any delay by a host's timer: the pen really stood still.
 PAUSE_S = 0.045
+# More than any jitter: the samples are out of order.
+LONGEST_BACK_STEP_S = 0.1
 # In samples. A late report is caught up within the first; the second spans a clump.
 CATCH_UP = 64
 CLUMP = 8
@@ -21,8 +24,7 @@ WINDOW = 32
 
 def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: float) -> Floats:
     """Times from 0 on the ticks of a known rate. Only lifts and pauses take several ticks."""
-    measured = steps_s > PAUSE_S
-    measured[stroke_starts[1:] - 1] = True
+    measured = (steps_s > PAUSE_S) | ~within_strokes(stroke_starts, len(steps_s) + 1)
     ticks = np.where(measured, np.maximum(np.round(steps_s * rate_hz), 1), 1)
     return _from_zero(ticks) / rate_hz
 
@@ -35,9 +37,10 @@ def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
     lower envelope, smoothed between silences, is the pen's own.
     """
     stamps = np.maximum.accumulate(stamps_s - stamps_s[0])
+    if (behind := stamps - (stamps_s - stamps_s[0]) > LONGEST_BACK_STEP_S).any():
+        raise UnusableSignature(f"time runs backwards at sample {behind.argmax() + 1}")
     steps = np.diff(stamps)
-    in_stroke = np.ones(len(steps), dtype=bool)
-    in_stroke[stroke_starts[1:] - 1] = False
+    in_stroke = within_strokes(stroke_starts, len(stamps))
     period = sample_period(steps[in_stroke])
     if not period:
         return stamps
@@ -52,6 +55,13 @@ def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
     return _from_zero(np.maximum(np.diff(times), period / 2))
 
 
+def within_strokes(stroke_starts: NDArray[np.intp], samples: int) -> NDArray[np.bool_]:
+    """For each step from one sample to the next, whether the pen stayed down."""
+    within = np.ones(samples - 1, dtype=bool)
+    within[stroke_starts[1:] - 1] = False
+    return within
+
+
 def sample_period(steps_s: Floats) -> float:
     """The device's own interval between samples, or 0 where the steps do not tell."""
     if not steps_s.any():
@@ -61,13 +71,16 @@ def sample_period(steps_s: Floats) -> float:
         return 0.0
     means = sliding_window_view(steps, min(WINDOW, len(steps))).mean(axis=1)
     low, middle, high = np.quantile(means, [0.25, 0.5, 0.75])
-    # Only a host makes steps shorter than the period, and it leaves their mean constant.
-    jittered = np.quantile(steps, 0.02) <= 0.8 * np.median(steps)
-    if jittered and high - low <= 0.15 * middle:
-        return float(means[means <= 1.15 * middle].mean())
-    # Otherwise the source leaves samples out, and its period shows in the shortest steps.
     moving = steps[steps > 0]
-    return float(min(high, moving[moving <= 1.4 * np.quantile(moving, 0.1)].mean()))
+    shortest = moving[moving <= 1.4 * np.quantile(moving, 0.1)].mean()
+    # A host makes steps uneven but leaves their mean constant. It shows in steps shorter than the
+    # rest, or, where USB polls a 5 ms pen every 4 ms, in longer ones that come like clockwork.
+    jittered = np.quantile(steps, 0.02) <= 0.8 * np.median(steps) and high - low <= 0.15 * middle
+    polled = len(steps) > 2 * WINDOW and middle > 1.08 * shortest and high - low <= 0.05 * middle
+    if jittered or polled:
+        return float(means[means <= 1.15 * middle].mean())
+    # Otherwise the long steps are samples that the source left out.
+    return float(min(high, shortest))
 
 
 def _from_zero(steps: ArrayLike) -> Floats:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from firmware_bridge.channels import unit_pressure
 from firmware_bridge.clock import steady_times
 from firmware_bridge.pen import Sample, Tablet
 from firmware_bridge.signature import Floats, Signature
@@ -37,9 +38,10 @@ def assemble(samples: Sequence[Sample], tablet: Tablet) -> Signature:
         y=(1 - position[ink, 1]) * tablet.height,
         stroke_starts=np.flatnonzero(np.concatenate([[True], new_stroke])),
         unit=tablet.unit,
-        # Some devices declare a channel and never change it.
-        pressure=np.clip(pressure, 0, 1) if tablet.has_pressure and np.ptp(pressure) else None,
+        pressure=unit_pressure(pressure, 1) if tablet.has_pressure else None,
+        # Some devices declare tilt and never send it.
         tilt=tilt if np.ptp(tilt, axis=0).any() else None,
+        surface=(tablet.width, tablet.height),
     )
 
 

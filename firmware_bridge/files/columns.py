@@ -1,4 +1,4 @@
-"""What the readers share: rows of numbers, and channels brought to a Signature's units."""
+"""What the readers share: rows of numbers, and where their strokes start."""
 
 from collections.abc import Sequence
 
@@ -53,21 +53,7 @@ def ink_rows(touching: NDArray[np.bool_]) -> tuple[NDArray[np.intp], NDArray[np.
     return rows, starts_where(np.diff(rows) > 1)
 
 
-def unit_pressure(pressure: Floats, full_scale: float | None = None) -> Floats | None:
-    """Pressure from 0 to 1, or None where the channel is dead.
-
-    Without `full_scale`, counts are taken to come from the smallest converter that holds them.
-    """
-    highest = pressure.max()
-    if highest <= max(pressure.min(), 0):
-        return None
-    if full_scale is None:
-        full_scale = 1.0 if highest <= 1 else max(255.0, 2 ** np.ceil(np.log2(highest + 1)) - 1)
-    return np.clip(pressure / full_scale, 0, 1)
-
-
-def tilt_from_angles(azimuth_deg: Floats, altitude_deg: Floats) -> Floats:
-    """(n, 2) lean towards +x and +y, from a bearing clockwise from +y and an elevation."""
-    azimuth, altitude = np.radians(azimuth_deg), np.radians(np.abs(altitude_deg))
-    lean = np.cos(altitude) * np.array([np.sin(azimuth), np.cos(azimuth)])
-    return np.transpose(np.degrees(np.arctan2(lean, np.sin(altitude))))
+def starts_of(stroke_lengths: Sequence[int]) -> NDArray[np.intp]:
+    if not stroke_lengths:
+        raise UnusableSignature("the file holds no ink")
+    return np.cumsum([0, *stroke_lengths[:-1]])

@@ -5,6 +5,7 @@ import re
 import numpy as np
 from numpy.typing import NDArray
 
+from firmware_bridge.channels import tilt_from_angles, unit_pressure
 from firmware_bridge.clock import fixed_rate_times
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files.columns import (
@@ -12,9 +13,8 @@ from firmware_bridge.files.columns import (
     is_number,
     numbers,
     starts_where,
-    tilt_from_angles,
-    unit_pressure,
 )
+from firmware_bridge.files.timing import checked_rate
 from firmware_bridge.signature import Floats, Signature
 
 CORPUS_RATE_HZ = 100.0
@@ -23,6 +23,7 @@ SVC_FULL_PRESSURE = 1023
 # SUSIG's recorder counted microseconds in 32 bits.
 SUSIG_WRAP_MS = 2**32 / 1000
 
+HEADER_CHARACTERS = 2000
 # A line with only the count, then a row of 4 or 7 numbers.
 SVC_START = re.compile(r"^[ \t]*(\d{1,9})[ \t]*\n\s*(?=(?:[-+.\d]+[ \t]+){3}[-+.\d])", re.MULTILINE)
 SUSIG_START = re.compile(r"^[ \t]*DataSize:[ \t]*(\d{1,9})", re.MULTILINE | re.IGNORECASE)
@@ -64,7 +65,7 @@ def read_hwr(text: str, rate_hz: float | None) -> Signature:
         raise _miscounted(count, len(table))
     ink, starts = ink_rows(points[:, 2] > 0)
     x, y, pressure = points[ink].T[:3]
-    t = (ink - ink[0]) / (rate_hz or SIGCOMP_RATE_HZ)
+    t = (ink - ink[0]) / checked_rate(SIGCOMP_RATE_HZ if rate_hz is None else rate_hz)
     return Signature(t, x, y, starts, "device", unit_pressure(pressure))
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from firmware_bridge.clock import steady_times
-from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import ink_rows, numbers, starts_where, unit_pressure
+from firmware_bridge.channels import unit_pressure
+from firmware_bridge.files.columns import ink_rows, numbers, starts_where
+from firmware_bridge.files.timing import checked_rate, sample_times
 from firmware_bridge.signature import Floats, Signature
 
 SEPARATORS = ",;\t| "
@@ -47,12 +47,10 @@ def read_csv(text: str, rate_hz: float | None) -> Signature:
     elif "pressure" in columns and columns["pressure"].any():
         ink, starts = ink_rows(columns["pressure"] > 0)
     time = next((name for name in SECONDS_PER if name in columns), None)
-    if time:
-        t = steady_times(columns[time][ink] * SECONDS_PER[time], starts)
-    elif rate_hz:
-        t = (ink - ink[0]) / rate_hz
-    else:
-        raise UnusableSignature("the ink has no timing: add a t_s column, or give --rate")
+    stamps = (columns[time][ink] - columns[time][0]) * SECONDS_PER[time] if time else None
+    if stamps is None and len(ink) < len(x):
+        stamps = ink / checked_rate(rate_hz)  # The hover rows time the lifts.
+    t = sample_times(stamps, starts, len(ink), rate_hz)
     pressure = unit_pressure(columns["pressure"][ink]) if "pressure" in columns else None
     tilt = None
     if "tilt_x" in columns and "tilt_y" in columns:

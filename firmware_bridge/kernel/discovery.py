@@ -15,10 +15,7 @@ SYSFS = Path("/sys")
 
 # Pads that speak only to their maker's SDK, by USB vendor or vendor:product.
 UNSUPPORTED_PADS = {
-    "056a:00a1": "Wacom STU-500",
     "056a:00a2": "Wacom STU-300",
-    "056a:00a3": "Wacom STU-520",
-    "056a:00a4": "Wacom STU-430",
     "056a:00a5": "Wacom STU-530",
     "056a:00a8": "Wacom STU-540",
     "06a8:0043": "Topaz HID pad",
@@ -77,7 +74,9 @@ def unsupported_pads() -> list[str]:
     for vendor_file in sorted(SYSFS.glob("bus/usb/devices/*/idVendor")):
         vendor = _attribute(vendor_file)
         usb_id = f"{vendor}:{_attribute(vendor_file.with_name('idProduct'))}"
-        if name := UNSUPPORTED_PADS.get(usb_id) or UNSUPPORTED_PADS.get(vendor):
+        product = _attribute(vendor_file.with_name("product"))
+        other_stu = f"Wacom {product}" if product.startswith("STU-") else None
+        if name := UNSUPPORTED_PADS.get(usb_id) or UNSUPPORTED_PADS.get(vendor) or other_stu:
             pads.append(f"{name} (USB {usb_id})")
     return pads
 

@@ -1,0 +1,42 @@
+"""Say what a signature file or a recording holds."""
+
+import argparse
+
+import numpy as np
+
+from edge.cli import add_json_option, report
+from edge.commands._pen import add_rate_option
+from firmware_bridge.clock import sample_period, within_strokes
+from firmware_bridge.files import READ_FORMATS, InkFile, read_file
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=f"one of {READ_FORMATS}")
+    add_rate_option(parser)
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    facts = _facts(read_file(args.file, args.rate))
+    shown = {name: value for name, value in facts.items() if value is not None}
+    report(args, facts if args.json else shown)
+    return 0
+
+
+def _facts(file: InkFile) -> dict[str, object]:
+    ink = file.signature
+    width, height = (round(float(np.ptp(values)), 2) for values in (ink.x, ink.y))
+    period = sample_period(np.diff(ink.t)[within_strokes(ink.stroke_starts, len(ink))])
+    return {
+        "format": file.format,
+        **file.facts,
+        "strokes": len(ink.stroke_starts),
+        "samples": len(ink),
+        "duration_s": round(ink.duration_s, 3),
+        "rate_hz": round(1 / period, 1) if period else None,
+        "width_mm": width if ink.unit == "mm" else None,
+        "height_mm": height if ink.unit == "mm" else None,
+        "aspect_ratio": round(width / height, 3) if height else None,
+        "pressure": ink.pressure is not None,
+        "tilt": ink.tilt is not None,
+    }

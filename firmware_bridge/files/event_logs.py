@@ -1,0 +1,107 @@
+"""Recordings made by evemu-record and evtest, played through the decoders that read a live pen."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from firmware_bridge.capture.segmenter import all_ink
+from firmware_bridge.errors import UnusableSignature
+from firmware_bridge.kernel import events as ev
+from firmware_bridge.kernel.decoders import decoder_for
+from firmware_bridge.kernel.events import Axis, Capabilities, Event
+from firmware_bridge.signature import Signature
+
+_TIME, _HEX, _INT = r"(\d{1,12}\.\d{1,9})", r"([0-9a-fA-F]{1,4})", r"(-?\d{1,10})"
+EVEMU_EVENT = re.compile(rf"E:\s+{_TIME}\s+{_HEX}\s+{_HEX}\s+{_INT}(?:\s|#|$)")
+EVEMU_AXIS = re.compile(rf"^A: {_HEX} {_INT} {_INT} \S+ \S+(?: {_INT})?", re.MULTILINE)
+EVEMU_NAME = re.compile(r"^N: (.*)", re.MULTILINE)
+EVEMU_DIRECT = re.compile(r"^P: .[2367abef]", re.MULTILINE)
+EVTEST_EVENT = re.compile(
+    rf"Event: time {_TIME}, (?:type {_INT} \(.{{0,40}}?\), code {_INT} \(.{{0,40}}?\), value"
+    rf" (-?[0-9a-f]{{1,10}})\s*$|[-+>]+ (SYN_\w+|Report Sync|Config Sync) )"
+)
+EVTEST_AXIS = re.compile(
+    rf"Event code {_INT} .{{0,40}}\n +Value +{_INT}\n +Min +{_INT}\n +Max +{_INT}\n"
+    rf"(?: +Fuzz .*\n)?(?: +Flat .*\n)?(?: +Resolution +{_INT})?"
+)
+EVTEST_NAME = re.compile(r'^Input device name: "(.*)"', re.MULTILINE)
+EVTEST_SYNCS = {
+    "SYN_REPORT": ev.SYN_REPORT,
+    "Report Sync": ev.SYN_REPORT,
+    "SYN_DROPPED": ev.SYN_DROPPED,
+}
+
+
+@dataclass(frozen=True)
+class Recording:
+    device: Capabilities
+    events: list[Event]
+
+    def signature(self) -> Signature:
+        if self.device.kind is None:
+            raise UnusableSignature("there is no ink: the recording holds no pen or finger contact")
+        return all_ink(self.device.tablet, decoder_for(self.device).decode(self.events))
+
+    def contacts(self) -> int:
+        """Every touch, the eraser's and each finger's included."""
+        changes = [event[1:] for event in self.events]
+        if self.device.is_multitouch:
+            return sum(c[:2] == (ev.EV_ABS, ev.ABS_MT_TRACKING_ID) and c[2] >= 0 for c in changes)
+        return changes.count((ev.EV_KEY, ev.BTN_TOUCH, 1))
+
+
+def read_evemu(text: str) -> Recording:
+    events = [
+        (float(found[1]), int(found[2], 16), int(found[3], 16), int(found[4]))
+        for found in _event_lines(text, "E:", EVEMU_EVENT)
+    ]
+    axes = {
+        int(code, 16): Axis(int(low), int(high), int(resolution or 0))
+        for code, low, high, resolution in EVEMU_AXIS.findall(text)
+    }
+    return _recording(EVEMU_NAME.search(text), axes, bool(EVEMU_DIRECT.search(text)), events)
+
+
+def read_evtest(text: str) -> Recording:
+    events: list[Event] = []
+    for found in _event_lines(text, "Event:", EVTEST_EVENT):
+        t, kind, code, value, sync = found.groups()
+        if sync in EVTEST_SYNCS:
+            events.append((float(t), ev.EV_SYN, EVTEST_SYNCS[sync], 0))
+        elif kind and value.lstrip("-").isdigit():  # Scan codes, of no use here, are in hex.
+            events.append((float(t), int(kind), int(code), int(value)))
+    header = [[int(number or 0) for number in row] for row in EVTEST_AXIS.findall(text)]
+    axes = {code: Axis(*limits) for code, _, *limits in header}
+    # The header's values are the state at the start, except those kept for each finger.
+    state = [(0.0, ev.EV_ABS, code, value) for code, value, *_ in header if code <= ev.ABS_MT_SLOT]
+    return _recording(EVTEST_NAME.search(text), axes, "INPUT_PROP_DIRECT" in text, state + events)
+
+
+def _event_lines(text: str, prefix: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
+    matches = []
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line.startswith(prefix):
+            if (found := pattern.match(line)) is None:
+                raise UnusableSignature(f"line {number} is not a whole event")
+            matches.append(found)
+    return matches
+
+
+def _recording(
+    name: re.Match[str] | None, axes: dict[int, Axis], on_screen: bool, events: list[Event]
+) -> Recording:
+    keys = {code for _, kind, code, _ in events if kind == ev.EV_KEY}
+    axes = axes or _axes_seen(events)
+    title = "".join(filter(str.isprintable, name[1])) if name else "unnamed device"
+    return Recording(Capabilities(title, axes, keys, on_screen), events)
+
+
+def _axes_seen(events: list[Event]) -> dict[int, Axis]:
+    """With no header, each range is the least power of two that holds the values seen."""
+    seen: defaultdict[int, int] = defaultdict(lambda: ev.SMALLEST_REAL_SPAN)
+    for _, kind, code, value in events:
+        if kind == ev.EV_ABS:
+            seen[code] = max(seen[code], abs(value))
+    # Tilt means nothing without its range, and a lone finger's slot is never sent.
+    codes = seen.keys() - {ev.ABS_TILT_X, ev.ABS_TILT_Y} | {ev.ABS_MT_SLOT}
+    return {code: Axis(0, 2 ** seen[code].bit_length() - 1) for code in codes}

@@ -1,0 +1,42 @@
+"""Sample times for a file, from its own stamps or from a rate."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_bridge.clock import sample_period, steady_times, within_strokes
+from firmware_bridge.errors import UnusableSignature
+from firmware_bridge.signature import Floats
+
+RATES_HZ = (5.0, 5000.0)
+# Stands in for lifts that a file leaves out; about the median in the development corpora.
+USUAL_LIFT_S = 0.12
+
+
+def checked_rate(rate_hz: float | None) -> float:
+    if rate_hz is None:
+        raise UnusableSignature("the ink has no timing; give its sampling rate with --rate")
+    if not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
+        raise UnusableSignature(f"the rate must lie between {RATES_HZ[0]:g} and {RATES_HZ[1]:g} Hz")
+    return rate_hz
+
+
+def sample_times(
+    stamps_s: Floats | None, starts: NDArray[np.intp], samples: int, rate_hz: float | None
+) -> Floats:
+    """Stamps that never change count as none."""
+    if stamps_s is None or (samples > 1 and not np.ptp(stamps_s)):
+        return end_to_end(np.arange(samples) / checked_rate(rate_hz), starts)
+    period = sample_period(np.diff(stamps_s)[within_strokes(starts, samples)].clip(0))
+    if period and not RATES_HZ[0] <= 1 / period <= RATES_HZ[1]:
+        raise UnusableSignature(
+            f"the samples are {period:.3g} s apart, which is no pen's rate; check the unit of time"
+            " (a CSV column is t_s or t_ms)"
+        )
+    return steady_times(stamps_s, starts)
+
+
+def end_to_end(times_s: Floats, starts: NDArray[np.intp]) -> Floats:
+    """Strokes whose times hold only within each, with a usual lift between them."""
+    steps = np.diff(times_s, prepend=times_s[0])
+    steps[starts[1:]] = USUAL_LIFT_S
+    return np.cumsum(steps)
