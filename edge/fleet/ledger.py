@@ -6,9 +6,11 @@ It is one file, so replacing it is the whole switch from one bundle to the next.
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
-from edge.fleet.formats import Document, decode
+from edge.fleet.formats import Document, decode, encode
 from edge.fleet.release import Release
+from edge.kiosk.files import write_private
 
 
 class Installed(msgspec.Struct, frozen=True):
@@ -16,6 +18,10 @@ class Installed(msgspec.Struct, frozen=True):
 
     release: Release | None = None
     folder: str | None = None
+
+    @property
+    def digest(self) -> str | None:
+        return self.release.digest if self.release else None
 
     def path(self, state: Path) -> Path | None:
         return bundles_folder(state) / self.folder if self.folder else None
@@ -30,6 +36,15 @@ class Ledger(Document, frozen=True):
     expires: str | None = None
     last_error: str | None = None
 
+    def after_install(self, new: Installed, active_works: bool) -> "Ledger":
+        """The bundle kept for a rollback is the last one that works and differs from `new`."""
+        worth_keeping = active_works and self.active.digest != new.digest
+        previous = self.active if worth_keeping else self.previous
+        return replace(self, active=new, previous=previous, rolled_back=None)
+
+    def after_rollback(self) -> "Ledger":
+        return replace(self, active=self.previous, previous=None, rolled_back=self.active.release)
+
 
 def fleet_folder(state: Path) -> Path:
     return state / "fleet"
@@ -37,6 +52,18 @@ def fleet_folder(state: Path) -> Path:
 
 def bundles_folder(state: Path) -> Path:
     return fleet_folder(state) / "bundles"
+
+
+def trust_file(state: Path) -> Path:
+    return fleet_folder(state) / "trust.json"
+
+
+def roster_file(state: Path) -> Path:
+    return fleet_folder(state) / "roster.json"
+
+
+def write_ledger(state: Path, ledger: Ledger) -> None:
+    write_private(fleet_folder(state) / "ledger.json", encode(ledger))
 
 
 def read_ledger(state: Path) -> Ledger:
@@ -56,7 +83,7 @@ def update_facts(state: Path) -> dict[str, object]:
     """What `status` says about updates."""
     ledger = read_ledger(state)
     return {
-        "trusts_head_office": (fleet_folder(state) / "trust.json").exists(),
+        "trusts_head_office": trust_file(state).exists(),
         "release": ledger.active.release.number if ledger.active.release else None,
         "can_roll_back": ledger.previous is not None,
         "rolled_back_release": ledger.rolled_back.number if ledger.rolled_back else None,

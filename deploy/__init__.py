@@ -1,0 +1,1 @@
+"""The Debian package for a kiosk: `python -m deploy.build`."""

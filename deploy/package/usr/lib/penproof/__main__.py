@@ -1,0 +1,5 @@
+import sys
+
+from edge.commands import main
+
+sys.exit(main())

@@ -1,0 +1,166 @@
+"""Pushing to three kiosks, each behind a real sshd of its own on loopback."""
+
+import getpass
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from edge.fleet.sources import Source
+from edge.fleet.updating import roll_back, trust, update
+from edge.kiosk.store import Store
+from tests.fleet.helpers import PENPROOF, assert_refused, served
+from tests.prerequisites import require_program
+
+NAMES = ("north", "south", "east")
+
+
+class Sshd:
+    """A kiosk's sshd. Its port is held from the start, so that a kiosk that is down refuses."""
+
+    def __init__(self, folder, name):
+        self.folder, self.name, self.state = folder, name, folder / name
+        self.process = None
+        self._held = socket.socket()
+        self._held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self._held.bind(("127.0.0.1", 0))
+        self.port = self._held.getsockname()[1]
+
+    def start(self):
+        options = {
+            "ListenAddress": f"127.0.0.1:{self.port}",
+            "HostKey": self.folder / "host",
+            "AuthorizedKeysFile": self.folder / "office.pub",
+            "StrictModes": "no",
+            "UsePAM": "yes" if getpass.getuser() == "root" else "no",
+            "PidFile": "none",
+            "ForceCommand": f"{PENPROOF} receive --state {self.state}",
+        }
+        command = [require_program("/usr/sbin/sshd"), "-D", "-e", "-f", "/dev/null"]
+        self.process = subprocess.Popen([*command, *(f"-o{k}={v}" for k, v in options.items())])
+        while self.process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.02)
+        pytest.fail("sshd did not start")
+
+    def stop(self):
+        self._held.close()
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+
+
+@pytest.fixture
+def kiosks(tmp_path, office, bundles):
+    """Three kiosks on bundle one, none of them up yet. South is the canary."""
+    for key in ("host", "office"):
+        keygen = [require_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", ""]
+        subprocess.run([*keygen, "-f", tmp_path / key], check=True)
+    if getpass.getuser() == "root":
+        Path("/run/sshd").mkdir(exist_ok=True)
+    (tmp_path / "known_hosts").write_text(f"kiosk {(tmp_path / 'host.pub').read_text()}")
+    (tmp_path / "ssh_config").write_text(
+        f"IdentityFile {tmp_path}/office\nIdentitiesOnly yes\nIdentityAgent none\n"
+        f"UserKnownHostsFile {tmp_path}/known_hosts\nHostKeyAlias kiosk\n"
+    )
+    kiosks = [Sshd(tmp_path, name) for name in NAMES]
+    (tmp_path / "kiosks.toml").write_text(
+        "".join(
+            f'[[kiosk]]\nname = "{kiosk.name}"\nhost = "ssh://127.0.0.1:{kiosk.port}"\n'
+            + ("canary = true\n" if kiosk.name == "south" else "")
+            for kiosk in kiosks
+        )
+    )
+    office.publish(bundles["one"])
+    for kiosk in kiosks:
+        trust(kiosk.state, office.repo / "root.json")
+        update(kiosk.state, Source(office.repo))
+    office.publish(bundles["two"])
+    yield kiosks
+    for kiosk in kiosks:
+        kiosk.stop()
+
+
+@pytest.fixture
+def push(tmp_path, office, office_cli):
+    words = ("push", office.repo, tmp_path / "kiosks.toml", "--ssh-config", tmp_path / "ssh_config")
+    return lambda *more: office_cli(*words, *more)
+
+
+def outcomes(ran):
+    return [(kiosk["kiosk"], kiosk["outcome"]) for kiosk in ran.facts["kiosks"]]
+
+
+@pytest.mark.system
+def test_a_second_push_reaches_the_kiosk_that_was_down(kiosks, push):
+    north, south, east = kiosks
+    north.start()
+    south.start()
+    ran = push("--json")
+    assert_refused(ran, "1 of 3 kiosks are not done")
+    assert outcomes(ran) == [("south", "updated"), ("north", "updated"), ("east", "unreachable")]
+    assert [served(kiosk.state) for kiosk in kiosks] == ["two", "two", "one"]
+
+    east.start()
+    ran = push()
+    assert ran.status == 0
+    assert [" ".join(line.split()) for line in ran.out.splitlines()] == [
+        "south current release 2, bundle two healthy",
+        "north current release 2, bundle two healthy",
+        "east updated release 2, bundle two healthy",
+    ]
+    assert served(east.state) == "two"
+
+
+def is_down(canary, office):
+    canary.stop()
+    return "unreachable", "refused"
+
+
+def refuses(canary, office):
+    (canary.state / "fleet/trust.json").unlink()
+    return "refused", "trusts no head office"
+
+
+def is_unhealthy(canary, office):
+    with Store.open(canary.state, create=True):
+        (canary.state / "store.key").unlink()
+    return "updated", "key is missing"
+
+
+def rolled_it_back(canary, office):
+    update(canary.state, Source(office.repo))
+    roll_back(canary.state)
+    return "rolled back", ""
+
+
+@pytest.mark.system
+@pytest.mark.parametrize("fault", [is_down, refuses, is_unhealthy, rolled_it_back])
+def test_a_failed_canary_stops_the_push(kiosks, office, push, fault):
+    north, south, east = kiosks
+    for kiosk in kiosks:
+        kiosk.start()
+    outcome, problem = fault(south, office)
+    ran = push("--json")
+    assert_refused(ran, "a canary failed")
+    assert outcomes(ran) == [("south", outcome), ("north", "waiting"), ("east", "waiting")]
+    assert problem in " ".join(ran.facts["kiosks"][0]["problems"])
+    assert served(north.state) == served(east.state) == "one"
+
+
+@pytest.mark.parametrize(
+    ("inventory", "reason"),
+    [
+        ("", "kiosk"),
+        ('[[kiosk]]\nname = "a"\nhost = "-v"', "host"),
+        ('[[kiosk]]\nname = "a"\nhost = "127.0.0.1"\ncannary = true', "cannary"),
+        ('[[kiosk]]\nname = "a"\nhost = "127.0.0.1"\n' * 2, "more than once"),
+    ],
+)
+def test_a_wrong_inventory_is_named(tmp_path, push, inventory, reason):
+    (tmp_path / "kiosks.toml").write_text(inventory)
+    assert_refused(push(), reason)

@@ -1,0 +1,24 @@
+"""Sign a bundle as the repository's next release.
+
+To roll a fleet back, publish the old bundle again.
+"""
+
+import argparse
+
+from trainer.commands._office import (
+    add_office_arguments,
+    bundle_folder,
+    head_office,
+    report_contents,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "bundle", metavar="BUNDLE", type=bundle_folder, help="a bundle's folder, or `starter`"
+    )
+    add_office_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    return report_contents(args, head_office(args).publish(args.bundle))
