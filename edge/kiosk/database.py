@@ -4,7 +4,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ SCHEMA = (
     "CREATE TABLE records (pseudonym INTEGER, kind TEXT, sealed BLOB, UNIQUE (pseudonym, kind))",
     "CREATE TABLE referrals (number INTEGER PRIMARY KEY, pseudonym INTEGER, at REAL, sealed BLOB)",
     "CREATE INDEX referrals_by_customer ON referrals (pseudonym)",
+    "CREATE INDEX referrals_by_time ON referrals (at)",
     "CREATE TABLE audit (sequence INTEGER PRIMARY KEY, pseudonym INTEGER, sealed BLOB)",
     "CREATE INDEX audit_by_customer ON audit (pseudonym)",
     *(
@@ -108,9 +109,25 @@ class Database:
                 "wiped yet; the daemon or the next command will wipe it"
             )
 
-    def scrub_after_commit(self) -> None:
+    def check_writable(self) -> None:
+        with self.transaction():
+            self.run("DELETE FROM scrubs_due WHERE number < 0")
+
+    def check_structure(self) -> None:
+        if self.value("PRAGMA quick_check(1)") != "ok":
+            raise StoreError(f"the store {self.path} is damaged")
+
+    def copy_to(self, path: Path) -> None:
+        """Copy one consistent moment, while others go on writing."""
+        with closing(Database(path)) as copy, self._translated():
+            self._connection().backup(copy._connection())
+
+    def note_scrub_due(self) -> None:
         # The note is part of the transaction, so a scrub that a crash cut off is made up for.
         self.run("INSERT INTO scrubs_due VALUES (NULL)")
+
+    def scrub_after_commit(self) -> None:
+        self.note_scrub_due()
         self._local.erased = True
 
     def scrub(self, patience_s: float = 0) -> bool:

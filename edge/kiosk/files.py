@@ -1,6 +1,8 @@
 """Files and folders that only their owner can read."""
 
+import errno
 import os
+import stat
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +10,24 @@ from pathlib import Path
 
 
 def make_private_folder(path: Path) -> None:
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.is_dir():
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        give_to_owner_of_folder(path)
 
 
 def write_private(path: Path, content: bytes, *, replace: bool = True) -> None:
     """Write a whole file or nothing. Without `replace`, an existing file is a FileExistsError."""
     with private_draft(path, replace=replace) as draft:
         draft.write_bytes(content)
+
+
+def append_private(path: Path, content: bytes) -> None:
+    if not path.exists():
+        write_private(path, b"")
+    with path.open("ab") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 @contextmanager
@@ -29,24 +42,25 @@ def private_draft(path: Path, *, replace: bool = True) -> Iterator[Path]:
         with os.fdopen(handle, "wb") as file:
             yield draft
             os.fsync(file.fileno())
-        _give_to_owner_of_folder(draft)
+        give_to_owner_of_folder(draft)
         if not replace and path.exists():
-            raise FileExistsError(17, "the file exists already", str(path))
+            raise FileExistsError(errno.EEXIST, "the file exists already", str(path))
         draft.replace(path)
-        _sync_folder(path.parent)
+        sync_folder(path.parent)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def _give_to_owner_of_folder(path: Path) -> None:
-    # A command run with sudo must not leave a file that the daemon's user cannot open.
+def give_to_owner_of_folder(path: Path) -> None:
+    """A command run with sudo must not leave a file that the daemon's user cannot open."""
     if hasattr(os, "geteuid") and os.geteuid() == 0:
         folder = path.parent.stat()
-        if folder.st_uid != path.stat().st_uid:
+        open_to_others = folder.st_mode & stat.S_IWOTH
+        if folder.st_uid != path.stat().st_uid and not open_to_others:
             os.chown(path, folder.st_uid, folder.st_gid)
 
 
-def _sync_folder(folder: Path) -> None:
+def sync_folder(folder: Path) -> None:
     if os.name == "posix":
         handle = os.open(folder, os.O_RDONLY)
         try:

@@ -97,6 +97,13 @@ class Identity:
         self.public_key = self.signing_key.public_key().public_bytes_raw()
         self.id = kiosk_id(self.public_key)
 
+    def public_line(self) -> str:
+        """The public key as OpenSSH writes it."""
+        from cryptography.hazmat.primitives import serialization  # slow, and `verify` needs none
+
+        form = serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        return self.signing_key.public_key().public_bytes(*form).decode()
+
 
 def kiosk_id(public_key: bytes) -> str:
     return hashlib.sha256(public_key).hexdigest()[:16]

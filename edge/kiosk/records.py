@@ -83,7 +83,6 @@ class Customer(Struct, frozen=True):
     updates: tuple[Ink, ...] = ()
     personal: PersonalModel | None = None
     source: str = "file"
-    device: str = ""  # the tablet and its size, where the references came from one
 
     def signatures(self) -> list[Signature]:
         return [ink.signature() for ink in (*self.references, *self.updates)]
@@ -108,4 +107,6 @@ def checked_name(name: str, what: str) -> str:
         raise BadRequest(f"{what} must have 1 to {MAX_NAME_CHARACTERS} characters")
     if not name.isprintable() or name != name.strip():
         raise BadRequest(f"{what} must be printable, with no space at either end")
+    if not name.strip("."):  # a URL could not name it
+        raise BadRequest(f"{what} must hold more than dots")
     return unicodedata.normalize("NFC", name)

@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.kiosk.errors import SettingsError
+from firmware_bridge.capture.settings import PenSettings
 
 SETTINGS_FILE = "penproof.toml"
 
@@ -24,8 +25,9 @@ class PolicySettings(Section, frozen=True):
 
 
 class SourceSettings(Section, frozen=True):
-    """Sources of ink other than the tablet. Anyone who can reach one can send any ink."""
+    """Where the daemon takes ink from. Whoever can use the last two can send any ink."""
 
+    tablet: bool = True
     browser: bool = False
     upload: bool = False
 
@@ -52,6 +54,7 @@ class Settings(Section, frozen=True):
     operating_point: str | None = None
     policy: PolicySettings = PolicySettings()
     sources: SourceSettings = SourceSettings()
+    pen: PenSettings = PenSettings()
     screen: ScreenSettings = ScreenSettings()
     service: ServiceSettings = ServiceSettings()
 

@@ -1,6 +1,7 @@
 """Everything that a kiosk keeps, in one encrypted SQLite file."""
 
 import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import Self
@@ -9,7 +10,7 @@ from edge.kiosk.audit import AuditLog
 from edge.kiosk.customers import Customers
 from edge.kiosk.database import Database
 from edge.kiosk.errors import DamagedRecord, StoreError
-from edge.kiosk.files import make_private_folder, private_draft, write_private
+from edge.kiosk.files import append_private, make_private_folder, private_draft, write_private
 from edge.kiosk.keys import Identity, StoreKey, locate_key, read_key
 from edge.kiosk.records import Erasure, Stamp
 from edge.kiosk.sealing import SealedTable, Sealer
@@ -17,6 +18,7 @@ from edge.kiosk.settings import load_settings
 from edge.policy.lockout import Lockout
 
 DATABASE_FILE = "kiosk.db"
+ERASURES_FILE = "erasures"
 
 # Stands in for the generation of a damaged record, above any that real use reaches.
 UNREADABLE_GENERATION = 1_000_000
@@ -111,7 +113,19 @@ class Store:
             if pseudonym := self.customers.pseudonym(erasure.digest):
                 self.audit.append("erased", actor=actor, pseudonym=pseudonym)
                 self.lockouts.delete(self.customers.tag(erasure.digest))
+                self._note_beside(erasure)
             return self.customers.erase(erasure)
+
+    def erasures_beside(self) -> Iterator[Erasure]:
+        """The erasures noted outside the database, which a restore needs when that is lost."""
+        path = self.database.path.with_name(ERASURES_FILE)
+        for line in path.read_bytes().split() if path.exists() else []:
+            with suppress(DamagedRecord, ValueError):  # a line that a crash cut short
+                yield self.sealer.open(bytes.fromhex(line.decode()), ERASURES_FILE, Erasure)
+
+    def _note_beside(self, erasure: Erasure) -> None:
+        line = self.sealer.seal(erasure, ERASURES_FILE).hex()
+        append_private(self.database.path.with_name(ERASURES_FILE), f"\n{line}".encode())
 
 
 def _lock_file(state: Path) -> Path:

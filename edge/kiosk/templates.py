@@ -1,0 +1,59 @@
+"""A customer's template: a cache that one bundle makes from the references."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from edge.kiosk.customers import Vault
+from edge.kiosk.errors import Conflict
+from edge.kiosk.records import PersonalModel
+from edge.policy.replay import Trace
+from edge.template import Template
+from edge.verifier import MIN_REFERENCES, Verifier
+from firmware_bridge import Signature, UnusableSignature
+
+
+class Prepared(Struct, frozen=True):
+    """All that an attempt needs of the references."""
+
+    bundle: str
+    packed: bytes
+    traces: tuple[Trace, ...]
+
+    def template(self) -> Template:
+        return Template.from_bytes(self.packed)
+
+
+def make_template(
+    verifier: Verifier, references: Sequence[Signature], personal: PersonalModel | None = None
+) -> Prepared:
+    digest = verifier.bundle.digest
+    if personal and personal.bundle == digest:
+        template = verifier.enroll(references, personal=personal.model)
+    else:
+        template = verifier.enroll(references)
+    return Prepared(digest, template.to_bytes(), tuple(map(Trace.of, references)))
+
+
+def prepared(verifier: Verifier, vault: Vault) -> Prepared:
+    """The cached template, remade first if the references or the bundle have changed."""
+    customer = vault.customer()  # read every time, so that damage to it never goes unseen
+    cached = vault.read("template", Prepared)
+    if cached and cached.bundle == verifier.bundle.digest:
+        return cached
+    try:
+        fresh = make_template(verifier, customer.signatures(), customer.personal)
+    except UnusableSignature as error:
+        # Signing again, which UnusableSignature asks for, would not help.
+        raise Conflict(f"this bundle cannot use the references; enrol again: {error}") from None
+    vault.write("template", fresh)
+    return fresh
+
+
+@lru_cache(maxsize=1)
+def decoy(verifier: Verifier) -> Template:
+    """A made-up customer, who stands in for an unknown one."""
+    from firmware_bridge.synthetic import Writer  # only the signing screen needs it
+
+    return verifier.enroll([Writer(0).sign(take=take) for take in range(MIN_REFERENCES)])
