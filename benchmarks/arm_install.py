@@ -110,10 +110,13 @@ def _prepare(work, writers):
         folder.mkdir(parents=True)
         for take in range(5):
             write_signature(writer.sign(take=take), folder / f"reference{take}.csv")
-            write_signature(writer.sign(sitting=1, take=take), folder / f"probe0{take}.csv")
+            write_signature(writer.sign(take % 2, 5 + take), folder / f"probe0{take}.csv")
             write_signature(writer.forge(take), folder / f"probe1{take}.csv")
     for name, text in (("cpuinfo", CPUINFO), ("score.py", SCORE), ("kiosk.sh", KIOSK)):
         (work / name).write_text(text)
+    (processors := work.parent / "sys/devices/system/cpu").mkdir(parents=True)
+    for name in ("possible", "present"):
+        (processors / name).write_text("0\n")
 
     # With its key chosen here, the kiosk can be in the roster before it exists.
     key, office = StoreKey(), HeadOffice(work / "repo", Keys(work / "keys"))

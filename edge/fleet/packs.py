@@ -1,10 +1,12 @@
 """A pack: customers and erasures, signed by their sender and encrypted to their receivers.
 
-It is a zip archive of numbered age files. Each is signed on its own, so a pack of any size is
-written and read in little memory, and no ink touches a disk in the clear.
+It is a zip archive of age files. Numbered ones hold the records, under a key of this pack alone.
+Each is signed on its own, so a pack of any size is written and read in little memory, and no ink
+touches a disk in the clear. The others hold that key, one file for each receiver: age could list
+them all in one header, but the time to read such a header grows with the square of their number.
 """
 
-import secrets
+import hashlib
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +35,7 @@ Entry = Customer | Erasure
 
 
 class Part(Struct, frozen=True):
-    pack: bytes  # random, and the same in every part of one pack
+    pack: str  # the public half of the pack's key
     number: int
     last: bool
     receivers: tuple[str, ...]  # signed, so that a receiver cannot pass the pack on as the sender
@@ -69,17 +71,22 @@ def write_pack(
     if path.exists() and not overwrite:
         raise FleetError(f"{path} exists already")
     receivers = tuple(member.identity for member in members)
-    recipients = [pyrage.ssh.Recipient.from_str(receiver) for receiver in receivers]
-    pack = secrets.token_bytes(16)
+    pack_key = pyrage.x25519.Identity.generate()
+    pack = pack_key.to_public()
     with private_draft(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A bare ZipInfo is dated 1980. A clock at 1970 would be out of a zip's range.
         archive.writestr(zipfile.ZipInfo(HEADER), encode(Document()))
+        for receiver in receivers:
+            sealed = pyrage.encrypt(
+                str(pack_key).encode(), [pyrage.ssh.Recipient.from_str(receiver)]
+            )
+            archive.writestr(zipfile.ZipInfo(_key_name(receiver)), sealed)
         for number, (batch, last) in enumerate(_batches(entries)):
             customers = tuple(entry for entry in batch if isinstance(entry, Customer))
             erasures = tuple(entry for entry in batch if isinstance(entry, Erasure))
-            part = msgpack.encode(Part(pack, number, last, receivers, customers, erasures))
+            part = msgpack.encode(Part(str(pack), number, last, receivers, customers, erasures))
             envelope = _Envelope(sender.identity, key.sign(SIGNED_AS + part), part)
-            sealed = pyrage.encrypt(msgpack.encode(envelope), recipients)
+            sealed = pyrage.encrypt(msgpack.encode(envelope), [pack])
             if len(sealed) > MAX_PART_BYTES:
                 raise FleetError(f"a customer is too large: over {MAX_PART_BYTES >> 20} MiB")
             archive.writestr(zipfile.ZipInfo(f"{number}.age"), sealed)
@@ -90,28 +97,36 @@ def read_pack(path: Path, key: Ed25519PrivateKey, roster: Roster) -> Iterator[tu
     """Each part with its sender. Only reaching the end proves that the pack is whole."""
     receiver = _member(roster, identity_line(key.public_key()), "this kiosk")
     secret = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
-    identity = pyrage.ssh.Identity.from_buffer(secret)
     try:
         with zipfile.ZipFile(path) as archive:
             decode(_read(archive, HEADER), Document, str(path))
+            if _key_name(receiver.identity) not in archive.namelist():
+                raise FleetError(f"{path} is not addressed to {receiver.name}")
+            sealed_key = _read(archive, _key_name(receiver.identity))
+            opened = pyrage.decrypt(sealed_key, [pyrage.ssh.Identity.from_buffer(secret)])
+            pack_key = pyrage.x25519.Identity.from_str(opened.decode())
             first = None
             for number in count():
-                opened = pyrage.decrypt(_read(archive, f"{number}.age"), [identity])
+                opened = pyrage.decrypt(_read(archive, f"{number}.age"), [pack_key])
                 sender, part = _verified(msgpack.decode(opened, type=_Envelope), roster)
-                first = first or (sender, part.pack)
-                if (sender, part.pack) != first or part.number != number:
+                first = first or sender
+                if (sender, part.pack, part.number) != (first, str(pack_key.to_public()), number):
                     raise FleetError(f"{path} was put together from parts of other packs")
                 if receiver.identity not in part.receivers:
                     raise FleetError(f"{sender.name} did not address {path} to {receiver.name}")
                 yield sender, part
                 if part.last:
                     return
-    except (pyrage.DecryptError, OSError) as error:
+    except (pyrage.DecryptError, pyrage.IdentityError, OSError) as error:
         if isinstance(error, OSError) and error.filename:
             raise
-        raise FleetError(f"{path} is not addressed to {receiver.name}, or was altered") from error
+        raise FleetError(f"{path} was altered, or cannot be read") from error
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError) as error:
         raise FleetError(f"{path} is damaged, half copied or not a pack") from error
+
+
+def _key_name(identity: str) -> str:
+    return f"key-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.age"
 
 
 def _verified(envelope: _Envelope, roster: Roster) -> tuple[Member, Part]:

@@ -1,42 +1,101 @@
-"""Nobody enrols again because the bundle changed."""
+"""Nobody enrols again, and no request fails, because the bundle changed."""
+
+import json
+import re
+import subprocess
+import urllib.request
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import pytest
 
 from edge import Verifier
-from edge.bundle import STARTER
+from edge.bundle import STARTER, read_bundle
 from edge.fleet.sources import Source
-from edge.fleet.updating import roll_back, trust, update
+from edge.fleet.updating import roll_back, update
 from edge.kiosk.kiosk import Kiosk, Request
+from firmware_bridge import write_signature
 from firmware_bridge.synthetic import Writer
-from tests.bundles import small_bundle
+from tests.bundles import small_bundle, write_copy
+from tests.fleet.helpers import PENPROOF
+
+REQUEST = Request("ada", "test", "file")
+REFERENCES = [Writer(1).sign(take=take) for take in range(5)]
 
 
-def test_customers_verify_under_another_recipe_and_after_a_rollback(tmp_path, office, bundles):
-    old, new = Verifier.load(STARTER), Verifier(small_bundle())
-    assert sum(map(len, old.bundle.files.values())) != sum(map(len, new.bundle.files.values()))
-    state, writer, request = tmp_path / "state", Writer(1), Request("ada", "test", "file")
-    trust(state, office.repo / "root.json")
-    (state / "penproof.toml").write_text("[policy]\nupdate_templates = false")
-    office.publish(bundles["two"])
-    references = [writer.sign(take=take) for take in range(5)]
-    probes = (writer.sign(take=take) for take in range(5, 200))
+def test_customers_verify_under_another_recipe_and_after_a_rollback(tmp_path, office, state):
+    genuine = [Writer(1).sign(take=take) for take in range(5, 8)]
+    strangers = [Writer(seed).sign() for seed in range(2, 5)]
 
-    def assert_accepted_by(verifier):
-        template = verifier.enroll(references)
-        probe = next(
-            each for each in probes if verifier.verify(template, each).decision == "accept"
-        )
-        outcome = kiosk.verify(request, probe)
-        assert outcome.decision == "accept"
-        assert outcome.score == pytest.approx(verifier.verify(template, probe).score)
+    def install(bundle):
+        """Serve `bundle` with a threshold just under the genuine scores, and return those."""
+        verifier = Verifier(bundle)
+        scores = [verifier.verify(verifier.enroll(REFERENCES), each).score for each in genuine]
+        limit = min(scores) - 1e-3
+        office.publish(write_copy(tmp_path / bundle.digest, bundle, thresholds=(limit, limit, 1e9)))
+        update(state, Source(office.repo))
+        return scores
+
+    def assert_verified(turn, scores):
+        outcome = kiosk.verify(REQUEST, genuine[turn])
+        assert (outcome.decision, outcome.score) == ("accept", pytest.approx(scores[turn]))
+        assert kiosk.verify(REQUEST, strangers[turn]).decision == "reject"
 
     with Kiosk(state, create=True) as kiosk:
-        kiosk.enroll(request, references)
-        assert_accepted_by(old)
-        update(state, Source(office.repo))
-        assert_accepted_by(new)
+        old = install(read_bundle(STARTER))
+        kiosk.enroll(REQUEST, REFERENCES)
+        assert_verified(0, old)
+        new = install(small_bundle())
+        assert new != pytest.approx(old)
+        assert_verified(1, new)
         roll_back(state)
-        assert_accepted_by(old)
+        assert_verified(2, old)
+
+
+def test_a_running_daemon_follows_updates_without_a_failed_request(
+    tmp_path, office, state, kiosk_cli
+):
+    (state / "penproof.toml").write_text(
+        "sources = {upload = true, tablet = false}\nservice.port = 0"
+    )
+    lenient = (-1e9, -1e9, 1e9)
+    office.publish(write_copy(tmp_path / "a", small_bundle(), "a", lenient))
+    update(state, Source(office.repo))
+    with Kiosk(state, create=True) as kiosk:
+        kiosk.enroll(REQUEST, REFERENCES)
+    token = kiosk_cli("credential", "show", "integrator", "--state", state).out.strip()
+    seeds = count(2)
+
+    def call(path, body=None):
+        request = urllib.request.Request(address + path, body, {"Authorization": f"Bearer {token}"})
+        with urllib.request.urlopen(request) as response:
+            return json.load(response)
+
+    def verify():
+        write_signature(Writer(next(seeds)).sign(), probe := tmp_path / "probe.csv")
+        session = call("/v1/sessions", b'{"kind": "verify", "customer": "ada", "source": "upload"}')
+        ended = call(f"/v1/sessions/{session['id']}/file", probe.read_bytes())
+        assert ended["outcome"]["decision"] == "accept"
+
+    office.publish(write_copy(tmp_path / "b", version="b", thresholds=lenient))
+    serve = [PENPROOF, "serve", "--state", state]
+    with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as daemon:
+        try:
+            found = (re.search(r"http://127.0.0.1:\d+", line) for line in daemon.stderr)
+            address = next(filter(None, found))[0]
+            for version, *change in (
+                ("b", update, state, Source(office.repo)),
+                ("a", roll_back, state),
+            ):
+                with ThreadPoolExecutor() as pool:
+                    changing = pool.submit(*change)
+                    while not changing.done():
+                        verify()
+                changing.result()
+                verify()
+                assert call("/v1/health")["bundle_version"] == version
+        finally:
+            daemon.terminate()
 
 
 def test_speed_measures_the_served_bundle_and_leaves_the_state_alone(state, kiosk_cli):

@@ -161,9 +161,11 @@ def test_only_a_receiver_can_open_a_pack(branches):
 
     secret = south.key().private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
     parts = members(pack)
-    opened = pyrage.decrypt(parts["0.age"], [pyrage.ssh.Identity.from_buffer(secret)])
+    opened = pyrage.decrypt(
+        parts[packs._key_name(south.identity)], [pyrage.ssh.Identity.from_buffer(secret)]
+    )
     passed_on = pyrage.encrypt(opened, [pyrage.ssh.Recipient.from_str(east.identity)])
-    rewrite(pack, parts | {"0.age": passed_on})
+    rewrite(pack, parts | {packs._key_name(east.identity): passed_on})
     assert_refused(east.run("import", pack), "north did not address")
 
 
@@ -201,7 +203,7 @@ def test_a_pack_that_is_not_whole_changes_nothing(branches, monkeypatch):
     whole, parts, before = pack.read_bytes(), members(pack), south.everything()
     for spoilt, reason in [
         ({name: data for name, data in parts.items() if name != "2.age"}, "half copied"),
-        (parts | {"2.age": other["2.age"]}, "parts of other packs"),
+        (parts | {"2.age": other["2.age"]}, "altered"),
         (parts | {"1.age": parts["2.age"]}, "parts of other packs"),
         (parts | {"2.age": parts["2.age"][:-20] + bytes(20)}, "altered"),
         (parts | {"2.age": bytes(packs.MAX_PART_BYTES + 1)}, "too large"),
