@@ -93,8 +93,17 @@ class Verifier:
         score = self._model.score(evidence)
         if not math.isfinite(score):
             raise UnusableSignature("the signature cannot be scored")
-        confident = score >= self.thresholds.update
-        return Result(score, self.thresholds.decide(score), (), confident, evidence)
+        decision = self.thresholds.decide(score)
+        reasons = () if decision == "accept" else self._model.explain(evidence)
+        return Result(score, decision, reasons, score >= self.thresholds.update, evidence)
+
+    def agreement(self, references: Iterable[Signature | Prepared]) -> list[float]:
+        """The score of each of three or more references against the others."""
+        model, described = self._model, [self._describe(each) for each in references]
+        return [
+            model.score(model.compare(model.enroll(described[:at] + described[at + 1 :]), each))
+            for at, each in enumerate(described)
+        ]
 
     def _describe(self, signature: Signature | Prepared) -> Descriptions:
         if isinstance(signature, Signature):

@@ -29,6 +29,7 @@ class Writer:
     name: str
     genuine: Sequence[Signature]  # in signing order
     forgeries: Sequence[Signature] = ()  # skilled
+    synthetic: bool = False
 
 
 Corpus = Sequence[Writer]
@@ -70,7 +71,7 @@ def _synthetic_writer(seed: int) -> Writer:
     hand, tablet = synthetic.Writer(seed), synthetic.Tablet(seed)
     genuine = [tablet.record(hand.sign(day, take)) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
     forgeries = [tablet.record(hand.forge(take)) for take in range(10)]
-    return Writer(f"synthetic-{seed}", genuine, forgeries)
+    return Writer(f"synthetic-{seed}", genuine, forgeries, synthetic=True)
 
 
 def _read(path: Path) -> Signature:

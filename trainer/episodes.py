@@ -16,6 +16,7 @@ from trainer.corpus import Corpus
 class Episode:
     """One enrolment and its probes, as indices into `all_signatures`."""
 
+    writer: int  # index into the corpus
     references: Array
     own: Array
     skilled: Array
@@ -66,5 +67,5 @@ def draw_episodes(
             others = (index + rng.integers(1, len(writers), count)) % len(writers)
             random = [rng.choice(writers[other][0]) for other in others]
             genuine, skilled = (rng.permutation(each)[:probes] for each in (rest, forged))
-            episodes.append(Episode(references, genuine, skilled, np.array(random, np.intp)))
+            episodes.append(Episode(index, references, genuine, skilled, np.array(random, np.intp)))
     return episodes

@@ -11,8 +11,8 @@ from firmware_bridge import Signature
 
 SELF_TEST = "self_test.npz"
 REFERENCES = 3  # the first signatures; the others are probes
-# Processors round differently. This is far above that, and far below a change of decision.
-TOLERANCE = 0.02
+# Processors round differently. That can shift a warping path, but a fault moves scores far more.
+TOLERANCE = 0.1
 
 
 def record(model: Model, signatures: Sequence[Signature]) -> bytes:

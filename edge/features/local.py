@@ -3,10 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.features.trace import Trace
-
-# Far below any real movement. It keeps rounding noise from giving a resting pen a direction.
-STILL = 1e-6
+from edge.features.trace import STILL, Trace
 
 
 def derivative(values: Array) -> Array:

@@ -1,7 +1,7 @@
 """The pen's path on an even clock: what every scorer starts from."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated
 
 import numpy as np
@@ -16,12 +16,14 @@ MAX_INK_S = 30.0
 MIN_SIZE_MM = 1.0
 # A longer silence is a pen at rest. It is shortened, so that one pause cannot swamp the rest.
 MAX_REST_S = 0.2
+# Far below any real movement. It keeps rounding noise from giving a resting pen a direction.
+STILL = 1e-6
 
 
 class TraceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     rate_hz: Annotated[int, Meta(ge=25, le=200)] = 100
-    low_pass_hz: Annotated[float, Meta(ge=1)] = 15.0
-    max_lift_s: Annotated[float, Meta(ge=0.01, le=1)] = 0.05
+    low_pass_hz: Annotated[float, Meta(ge=1)] = 20.0
+    max_lift_s: Annotated[float, Meta(ge=0.01, le=1)] = 0.15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,14 +33,25 @@ class Trace:
     Attributes:
         position: (n,) x + iy, centred and scaled to a root-mean-square radius of 1.
         pressure: (n,) in units of the signature's mean, or None without a live pressure channel.
-        lifted: (n,) 1 on a bridge and 0 on ink.
+        inked: (n,) 1 on ink and 0 on a bridge.
         clock: (n,) seconds since the first touch, with lifts at their real length.
     """
 
     position: Array
     pressure: Array | None
-    lifted: Array
+    inked: Array
     clock: Array
+    rate_hz: int
+
+    @cached_property
+    def velocity(self) -> Array:
+        """(n,) complex, in units of the mean speed on ink."""
+        velocity = slope(self.position) + STILL
+        return np.asarray(velocity * (self.inked.sum() / (np.abs(velocity) @ self.inked)))
+
+    @cached_property
+    def acceleration(self) -> Array:
+        return slope(self.velocity)
 
 
 def trace(signature: Signature, settings: TraceSettings) -> Trace:
@@ -51,7 +64,7 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
     grid = np.arange(int(times[-1] * settings.rate_hz + 1e-6) + 1) / settings.rate_hz
 
     kernel = _low_pass_kernel(settings.low_pass_hz / settings.rate_hz)
-    position = _smooth(np.interp(grid, times, signature.x + 1j * signature.y), kernel)
+    position = smooth(np.interp(grid, times, signature.x + 1j * signature.y), kernel)
     position -= position.mean()
     radius = np.sqrt(np.vdot(position, position).real / len(grid))
     if radius < 1e-9:
@@ -61,9 +74,9 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
     pressure = None
     if signature.pressure is not None and np.ptp(signature.pressure) > 0:
         pressure = np.interp(grid, times, signature.pressure / signature.pressure.mean())
-        pressure = _smooth(pressure, kernel)
+        pressure = smooth(pressure, kernel)
     clock = np.interp(grid, times, signature.t - signature.t[0])
-    return Trace(position / radius, pressure, in_air % 2, clock)
+    return Trace(position / radius, pressure, 1.0 - in_air % 2, clock, settings.rate_hz)
 
 
 def _check(signature: Signature, ink_s: float, total_s: float) -> None:
@@ -90,7 +103,13 @@ def _low_pass_kernel(cycles_per_sample: float) -> Array:
     return np.asarray(kernel / kernel.sum())
 
 
-def _smooth(values: Array, kernel: Array) -> Array:
+def smooth(values: Array, kernel: Array) -> Array:
     reach = len(kernel) // 2
     held = values.take(np.arange(-reach, len(values) + reach), mode="clip")
     return np.convolve(held, kernel, mode="valid")
+
+
+def slope(values: Array) -> Array:
+    """Change per sample along axis 0, by central differences, with the ends held."""
+    held = np.concatenate([values[:1], values, values[-1:]])
+    return np.asarray(0.5 * (held[2:] - held[:-2]))

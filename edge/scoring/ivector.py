@@ -11,9 +11,11 @@ from edge.features.local import local_features
 from edge.features.normalise import warp
 from edge.features.trace import Trace
 from edge.scoring.graph import Graph
-from edge.scoring.scorer import Evidence, Files
+from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, mismatch
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
+
+MEASURES = ("style_angle", "style_margin")
 
 
 class IVectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -38,11 +40,23 @@ class IVectorScorer:
         return unit(self._variability.ivector(statistics))
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
-        mean = np.mean(references, axis=0)
-        return {"mean": mean, "direction": unit(mean @ self._wccn)}
+        first = np.array(references[:SPREAD_REFERENCES])
+        others = (first.sum(axis=0) - first) / (len(first) - 1)
+        spread = _distances(*self._back_ends(others, first)).mean(axis=1)
+        return {"mean": np.mean(references, axis=0), "spread": spread}
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:
-        return {
-            "cosine": float(unit(probe @ self._wccn) @ template["direction"]),
-            "svm": float(self._svm((probe - template["mean"])[None])[0, 0]),
-        }
+        cosine, svm = self._back_ends(template["mean"][None], probe[None])
+        mismatches = mismatch(_distances(cosine, svm)[:, 0], template["spread"])
+        scores = {"cosine": float(cosine[0]), "svm": float(svm[0])}
+        return scores | dict(zip(MEASURES, mismatches.tolist(), strict=True))
+
+    def _back_ends(self, means: Array, probes: Array) -> tuple[Array, Array]:
+        """The cosine after WCCN and the SVM's decision, for (n, rank) pairs."""
+        cosine = np.vecdot(unit(means @ self._wccn), unit(probes @ self._wccn))
+        return cosine, self._svm(probes - means)[:, 0]
+
+
+def _distances(cosine: Array, svm: Array) -> Array:
+    """The two scores as MEASURES, which grow with the difference."""
+    return np.array([np.log(1.001 - cosine), -svm])

@@ -3,24 +3,34 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from msgspec import Struct
 
 from edge.arrays import Arrays
 from edge.features.trace import TraceSettings, trace
+from edge.scoring.alignment import AlignmentScorer, AlignmentSettings
+from edge.scoring.fusion import Fusion
+from edge.scoring.habits import HabitScorer, HabitSettings
 from edge.scoring.ivector import IVectorScorer, IVectorSettings
+from edge.scoring.reasons import reasons
 from edge.scoring.scorer import Evidence, Files, Scorer
 from firmware_bridge import Signature
 
 # Each scorer is switched on by the field of `Settings` that has its name.
-SCORERS = {"ivector": IVectorScorer}
+SCORERS = {"ivector": IVectorScorer, "alignment": AlignmentScorer, "habits": HabitScorer}
+FUSION = "fusion"
+# More references bring forgeries closer too, and the fusion allows for that.
+REFERENCE_COUNT = "reference_count"
 
 Descriptions = dict[str, Any]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
-    decided_by: str  # the name of the evidence that is the score
+    decided_by: str  # FUSION, or the name of the one kind of evidence that is the score
     trace: TraceSettings = TraceSettings()
     ivector: IVectorSettings | None = None
+    alignment: AlignmentSettings | None = None
+    habits: HabitSettings | None = None
 
 
 class Model:
@@ -31,22 +41,33 @@ class Model:
             for name, scorer in SCORERS.items()
             if getattr(settings, name) is not None
         }
+        self._fusion = Fusion(files["fusion.npz"]) if settings.decided_by == FUSION else None
 
     def describe(self, signature: Signature) -> Descriptions:
         path = trace(signature, self.settings.trace)
         return {name: scorer.describe(path) for name, scorer in self._scorers.items()}
 
     def enroll(self, references: Sequence[Descriptions]) -> dict[str, Arrays]:
-        return {
+        parts = {
             name: scorer.enroll([reference[name] for reference in references])
             for name, scorer in self._scorers.items()
         }
+        return parts | {"references": {"count": np.array(len(references))}}
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
-        evidence: Evidence = {}
+        evidence = {REFERENCE_COUNT: 1 - 1 / int(template["references"]["count"])}
         for name, scorer in self._scorers.items():
             evidence |= scorer.compare(template[name], probe[name])
         return evidence
 
     def score(self, evidence: Evidence) -> float:
-        return evidence[self.settings.decided_by]
+        if self._fusion is None:
+            return evidence[self.settings.decided_by]
+        return self._fusion.rule(evidence).score(evidence)
+
+    def explain(self, evidence: Evidence) -> tuple[str, ...]:
+        """What lowered the score most, in words."""
+        if self._fusion is None:
+            return reasons({})
+        rule = self._fusion.rule(evidence)
+        return reasons(dict(zip(rule.names, rule.contributions(evidence).tolist(), strict=True)))

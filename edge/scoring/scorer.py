@@ -3,12 +3,22 @@
 from collections.abc import Mapping, Sequence
 from typing import Protocol, TypeVar
 
-from edge.arrays import Arrays
+import numpy as np
+
+from edge.arrays import Array, Arrays
 from edge.features.trace import Trace
 
 Description = TypeVar("Description")
 Evidence = dict[str, float]
 Files = Mapping[str, bytes]
+
+# A writer's spread comes from the first references alone, so that updates cannot loosen it.
+SPREAD_REFERENCES = 5
+
+
+def mismatch(log_distance: Array, log_spread: Array) -> Array:
+    """A distance over the square root of the references' own; better than all or none of it."""
+    return np.asarray(log_distance - 0.5 * log_spread)
 
 
 class Scorer(Protocol[Description]):

@@ -64,8 +64,8 @@ def _in_own_hand(
     seconds = pace_s * (length / np.median(length)) ** rng.normal(0.3, 0.07)
     seconds *= rng.lognormal(0, 0.17, arcs) * np.where(inked, 1, rng.lognormal(0.3, 0.25))
     lean = np.cos(np.angle(step) - rng.normal(-np.pi / 2, 0.7))  # downstrokes press harder
-    force = rng.normal(0.5, 0.5) + rng.normal(0.35, 0.12) * lean + rng.normal(0, 0.15, arcs)
-    force += rng.normal(0.3, 0.2) * np.linspace(-1, 1, arcs) + _drift(rng, arcs, 0.15)
+    force = rng.normal(0.5, 0.5) + rng.normal(0.35, 0.15) * lean + rng.normal(0, 0.2, arcs)
+    force += rng.normal(0.3, 0.2) * np.linspace(-1, 1, arcs) + _drift(rng, arcs, 0.25)
     return Movement(
         step=step,
         bend=bend * rng.lognormal(0, 0.12) + rng.normal(0, 0.1),
@@ -102,7 +102,7 @@ def _vary(movement: Movement, amount: float, rng: Generator, whole: float = 1.0)
         inked=_rejoin(movement.inked, amount, rng),
         seconds=movement.seconds * np.exp(tempo + ~movement.inked * (noise(0.17) + shift(0.1))),
         overlap=movement.overlap * np.exp(noise(0.08) + shift(0.04)),
-        force=movement.force + shift(0.3) + noise(0.14) + _drift(rng, arcs, 0.12 * amount),
+        force=movement.force + shift(0.3) + noise(0.12) + _drift(rng, arcs, 0.1 * amount),
         edge=movement.edge + noise(0.1),
     )
 

@@ -1,0 +1,15 @@
+"""The graph that finds a warping path. It has nothing to learn."""
+
+from onnx import TensorProto, helper
+
+
+def export_warping() -> bytes:
+    """From (n, m) costs to (2, steps) indices, by onnxruntime's own dynamic time warping."""
+    graph = helper.make_graph(
+        [helper.make_node("DynamicTimeWarping", ["costs"], ["path"], domain="com.microsoft")],
+        "warping",
+        [helper.make_tensor_value_info("costs", TensorProto.FLOAT, [None, None])],
+        [helper.make_tensor_value_info("path", TensorProto.INT32, [2, None])],
+    )
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.microsoft", 1)]
+    return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
