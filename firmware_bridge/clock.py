@@ -15,6 +15,10 @@ from firmware_bridge.signature import Floats
 PAUSE_S = 0.045
 # More than any jitter: the samples are out of order.
 LONGEST_BACK_STEP_S = 0.1
+# Samples closer together than this were delivered at once.
+BURST_S = 0.0001
+# Files round their times to about this.
+EXACT_S = 3e-6
 # In samples. A late report is caught up within the first; the second spans a clump.
 CATCH_UP = 64
 CLUMP = 8
@@ -24,7 +28,7 @@ WINDOW = 32
 
 def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: float) -> Floats:
     """Times from 0 on the ticks of a known rate. Only lifts and pauses take several ticks."""
-    measured = (steps_s > PAUSE_S) | ~within_strokes(stroke_starts, len(steps_s) + 1)
+    measured = (steps_s > PAUSE_S) | ~_within_strokes(stroke_starts, len(steps_s) + 1)
     ticks = np.where(measured, np.maximum(np.round(steps_s * rate_hz), 1), 1)
     return _from_zero(ticks) / rate_hz
 
@@ -40,8 +44,8 @@ def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
     if (behind := stamps - (stamps_s - stamps_s[0]) > LONGEST_BACK_STEP_S).any():
         raise UnusableSignature(f"time runs backwards at sample {behind.argmax() + 1}")
     steps = np.diff(stamps)
-    in_stroke = within_strokes(stroke_starts, len(stamps))
-    period = sample_period(steps[in_stroke])
+    in_stroke = _within_strokes(stroke_starts, len(stamps))
+    period = sample_period(stamps, stroke_starts)
     if not period:
         return stamps
     ticks = np.arange(len(stamps)) * period
@@ -55,20 +59,20 @@ def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
     return _from_zero(np.maximum(np.diff(times), period / 2))
 
 
-def within_strokes(stroke_starts: NDArray[np.intp], samples: int) -> NDArray[np.bool_]:
+def _within_strokes(stroke_starts: NDArray[np.intp], samples: int) -> NDArray[np.bool_]:
     """For each step from one sample to the next, whether the pen stayed down."""
     within = np.ones(samples - 1, dtype=bool)
     within[stroke_starts[1:] - 1] = False
     return within
 
 
-def sample_period(steps_s: Floats) -> float:
-    """The device's own interval between samples, or 0 where the steps do not tell."""
-    if not steps_s.any():
-        return 0.0
-    steps = steps_s[steps_s <= max(PAUSE_S, 3 * np.median(steps_s))]
+def sample_period(stamps_s: Floats, stroke_starts: NDArray[np.intp] | None = None) -> float:
+    """The device's own interval between samples, or 0 where the stamps do not tell."""
+    steps = _ordinary_steps(np.diff(stamps_s).clip(0), stroke_starts)
     if not steps.any():
         return 0.0
+    if np.ptp(steps) < EXACT_S:
+        return float(steps.mean())
     means = sliding_window_view(steps, min(WINDOW, len(steps))).mean(axis=1)
     low, middle, high = np.quantile(means, [0.25, 0.5, 0.75])
     moving = steps[steps > 0]
@@ -81,6 +85,17 @@ def sample_period(steps_s: Floats) -> float:
         return float(means[means <= 1.15 * middle].mean())
     # Otherwise the long steps are samples that the source left out.
     return float(min(high, shortest))
+
+
+def _ordinary_steps(steps: Floats, stroke_starts: NDArray[np.intp] | None) -> Floats:
+    """Leaves out lifts, and each pause or stall with the burst of samples that it held back."""
+    if stroke_starts is not None:
+        steps = steps[_within_strokes(stroke_starts, len(steps) + 1)]
+    if not len(steps) or steps.max() <= PAUSE_S:
+        return steps
+    stalled = steps > max(PAUSE_S, 3 * np.median(steps))
+    burst_began = np.maximum.accumulate(np.arange(len(steps)) * (steps > BURST_S))
+    return steps[~stalled[burst_began]]
 
 
 def _from_zero(steps: ArrayLike) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.cli import add_json_option, report
 from edge.commands._pen import add_rate_option
-from firmware_bridge.clock import sample_period, within_strokes
+from firmware_bridge.clock import sample_period
 from firmware_bridge.files import READ_FORMATS, InkFile, read_file
 
 
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
 def _facts(file: InkFile) -> dict[str, object]:
     ink = file.signature
     width, height = (round(float(np.ptp(values)), 2) for values in (ink.x, ink.y))
-    period = sample_period(np.diff(ink.t)[within_strokes(ink.stroke_starts, len(ink))])
+    period = sample_period(ink.t, ink.stroke_starts)
     return {
         "format": file.format,
         **file.facts,

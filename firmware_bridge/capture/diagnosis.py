@@ -72,7 +72,7 @@ def diagnose(tablet: Tablet, settings: PenSettings, reports: Sequence[Report]) -
             "there is often pressure with no tip button; if the pen was on the surface then,"
             " set contact=pressure"
         )
-    period = sample_period(np.diff(t).clip(0))
+    period = sample_period(t)
     if tolerated and period > 1 / SLOWEST_GOOD_RATE_HZ:
         problems.append(f"under {SLOWEST_GOOD_RATE_HZ} samples a second is too few for handwriting")
     mounting = Mounting(tablet, settings)

@@ -37,7 +37,7 @@ class DeviceStatus:
         return self.state == "ready"
 
 
-class _Closed(Exception):
+class _Closed(BaseException):
     """Unwinds the reader's thread."""
 
 
@@ -54,6 +54,8 @@ class PenReader:
         on_status: Callable[[DeviceStatus], object] | None = None,
         on_reports: Callable[[list[Report]], object] | None = None,
     ) -> None:
+        if not hasattr(select, "poll"):
+            raise DeviceError("unsupported", "pads can be read only on Linux; use signature files")
         self.settings = settings
         self.status = DeviceStatus("searching", "looking for the pad")
         self._on_status = on_status
@@ -138,6 +140,9 @@ class PenReader:
             except OSError as error:
                 message = f"the pad went away ({error.strerror or error}); check its cable"
                 self._set_device(None, DeviceStatus("unplugged", message))
+            except Exception as error:  # A reader that died would leave the kiosk deaf in silence.
+                message = f"the pad cannot be read: {type(error).__name__}: {error}"
+                self._set_device(None, DeviceStatus("faulty", message))
             self._wait(retry_s, None)
             retry_s = min(2 * retry_s, LAST_RETRY_S)
 

@@ -51,7 +51,7 @@ class PenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
 
     def with_device(self, text: str) -> "PenSettings":
         """These settings, overridden by `DEVICE[,NAME=VALUE...]`."""
-        device, *options = re.split(r",\s*(\w+)=", text)
+        device, *options = re.split(r"(?:^|,)\s*(\w+)=", text)
         changes: dict[str, object] = {
             name: value.split(":") if name == "area" else value
             for name, value in zip(options[::2], options[1::2], strict=True)

@@ -73,8 +73,8 @@ def _parse(data: bytes, suffix: str, rate_hz: float | None) -> InkFile:
         return InkFile(research.read_svc(text), "SVC2004")
     if research.SUSIG_START.search(start, 0, research.HEADER_CHARACTERS):
         return InkFile(research.read_susig(text), "SUSIG")
-    if table.has_header(start):
-        return InkFile(table.read_csv(text, rate_hz), "CSV")
+    if header := table.csv_header(start):
+        return InkFile(table.read_csv(text, header, rate_hz), "CSV")
     if log := _EVENT_LOG.search(start):
         from firmware_bridge.files.event_logs import read_evemu, read_evtest
 

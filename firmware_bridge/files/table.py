@@ -1,20 +1,28 @@
 """Penproof's own CSV: a header of channel names, which carry the units, then a row a sample."""
 
-import csv
-import re
-from collections.abc import Iterator
+from collections.abc import Set
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firmware_bridge.channels import unit_pressure
-from firmware_bridge.files.columns import ink_rows, numbers, starts_where
+from firmware_bridge.errors import UnusableSignature
+from firmware_bridge.files.columns import ink_rows, starts_where
+from firmware_bridge.files.sheets import Header, find_header, read_columns
 from firmware_bridge.files.timing import checked_rate, sample_times
 from firmware_bridge.signature import Floats, Signature
 
-SEPARATORS = ",;\t| "
-MAX_TITLE_LINES = 100
-SECONDS_PER = {"t_s": 1.0, "t": 1.0, "t_ms": 0.001}
-CHANNELS = {*SECONDS_PER, "x", "y", "x_mm", "y_mm", "stroke", "pressure", "tilt_x", "tilt_y"}
+SECONDS_PER = {"t_s": 1.0, "time_s": 1.0, "t_ms": 0.001, "time_ms": 0.001}
+UNITLESS_TIMES = ("t", "time", "timestamp")
+# No pen takes this many seconds over a sample, and every pen takes about this many milliseconds.
+STEP_MS = (2, 100)
+POSITIONS = (("x_mm", "y_mm"), ("x", "y"))
+CHANNELS = {
+    *SECONDS_PER,
+    *UNITLESS_TIMES,
+    *(name for pair in POSITIONS for name in pair),
+    *("stroke", "pen_down", "pressure", "tilt_x", "tilt_y"),
+}
 
 
 def write_csv(signature: Signature) -> str:
@@ -33,47 +41,51 @@ def write_csv(signature: Signature) -> str:
     return "\n".join([",".join(columns), *(",".join(map(str, row)) for row in rows), ""])
 
 
-def has_header(text: str) -> bool:
-    return next(_headers(text), None) is not None
+def csv_header(text: str) -> Header | None:
+    return find_header(text, lambda names: _position_names(names) is not None)
 
 
-def read_csv(text: str, rate_hz: float | None) -> Signature:
-    columns = _columns(text)
-    in_mm = "x_mm" in columns
-    x, y = (columns["x_mm"], columns["y_mm"]) if in_mm else (columns["x"], columns["y"])
-    ink, starts = np.arange(len(x)), np.array([0])
+def read_csv(text: str, header: Header, rate_hz: float | None) -> Signature:
+    columns = read_columns(text, header, CHANNELS)
+    position = _position_names(columns.keys())
+    if position is None:
+        raise UnusableSignature("the x or y column is empty")
+    x, y = (columns[name] for name in position)
+    ink, starts = ink_rows(_touching(columns, len(x)))
     if "stroke" in columns:
-        starts = starts_where(np.diff(columns["stroke"]) != 0)
-    elif "pressure" in columns and columns["pressure"].any():
-        ink, starts = ink_rows(columns["pressure"] > 0)
-    time = next((name for name in SECONDS_PER if name in columns), None)
-    stamps = (columns[time][ink] - columns[time][0]) * SECONDS_PER[time] if time else None
+        starts = np.union1d(starts, starts_where(np.diff(columns["stroke"][ink]) != 0))
+    stamps = _seconds(columns)
     if stamps is None and len(ink) < len(x):
-        stamps = ink / checked_rate(rate_hz)  # The hover rows time the lifts.
-    t = sample_times(stamps, starts, len(ink), rate_hz)
+        stamps = np.arange(len(x)) / checked_rate(rate_hz)  # The hover rows time the lifts.
+    t = sample_times(None if stamps is None else stamps[ink], starts, len(ink), rate_hz)
     pressure = unit_pressure(columns["pressure"][ink]) if "pressure" in columns else None
     tilt = None
     if "tilt_x" in columns and "tilt_y" in columns:
         tilt = np.column_stack([columns["tilt_x"], columns["tilt_y"]])[ink]
-    return Signature(t, x[ink], y[ink], starts, "mm" if in_mm else "device", pressure, tilt)
+    return Signature(
+        t, x[ink], y[ink], starts, "mm" if "x_mm" in position else "device", pressure, tilt
+    )
 
 
-def _headers(text: str) -> Iterator[tuple[int, str, list[str]]]:
-    """Each line near the top that names x and y, with its separator and its channel names."""
-    for number, line in enumerate(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
-        for separator in SEPARATORS:
-            names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in line.split(separator)]
-            if {"x", "y"} <= set(names) or {"x_mm", "y_mm"} <= set(names):
-                yield number, separator, names
+def _position_names(names: Set[str]) -> tuple[str, str] | None:
+    return next((pair for pair in POSITIONS if set(pair) <= names), None)
 
 
-def _columns(text: str) -> dict[str, Floats]:
-    header_line, separator, names = next(_headers(text))
-    wanted = {name: names.index(name) for name in names if name in CHANNELS}
-    rows, lines = [], []
-    body = csv.reader(text.split("\n")[header_line:], delimiter=separator, skipinitialspace=True)
-    for line, cells in enumerate(body, header_line + 1):
-        if "".join(cells).strip():
-            rows.append([cells[i].replace(",", ".") for i in wanted.values() if i < len(cells)])
-            lines.append(line)
-    return dict(zip(wanted, numbers(rows, lines, len(wanted)).T, strict=True))
+def _touching(columns: dict[str, Floats], rows: int) -> NDArray[np.bool_]:
+    if "pen_down" in columns:
+        return columns["pen_down"] > 0
+    if "stroke" not in columns and "pressure" in columns and columns["pressure"].any():
+        return columns["pressure"] > 0
+    return np.ones(rows, dtype=bool)
+
+
+def _seconds(columns: dict[str, Floats]) -> Floats | None:
+    name = next((name for name in (*SECONDS_PER, *UNITLESS_TIMES) if name in columns), None)
+    if name is None:
+        return None
+    elapsed: Floats = columns[name] - columns[name][0]
+    if name in SECONDS_PER:
+        return elapsed * SECONDS_PER[name]
+    steps = np.diff(np.unique(elapsed))
+    in_ms = len(steps) and STEP_MS[0] <= np.median(steps) <= STEP_MS[1]
+    return elapsed / 1000 if in_ms else elapsed

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_bridge.clock import sample_period, steady_times, within_strokes
+from firmware_bridge.clock import sample_period, steady_times
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.signature import Floats
 
@@ -26,11 +26,10 @@ def sample_times(
     """Stamps that never change count as none."""
     if stamps_s is None or (samples > 1 and not np.ptp(stamps_s)):
         return end_to_end(np.arange(samples) / checked_rate(rate_hz), starts)
-    period = sample_period(np.diff(stamps_s)[within_strokes(starts, samples)].clip(0))
+    period = sample_period(stamps_s, starts)
     if period and not RATES_HZ[0] <= 1 / period <= RATES_HZ[1]:
         raise UnusableSignature(
             f"the samples are {period:.3g} s apart, which is no pen's rate; check the unit of time"
-            " (a CSV column is t_s or t_ms)"
         )
     return steady_times(stamps_s, starts)
 

@@ -45,7 +45,7 @@ class SimulatedPad:
 
         self._master, self._slave = os.openpty()
         tty.setraw(self._slave)
-        self._streaming = self.firmware.start is None
+        self.streaming = self.firmware.start is None
         self._plugged = True
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
@@ -65,15 +65,17 @@ class SimulatedPad:
         for t, packet in self.firmware.packets(signature, timing or Timing(rate_hz=133)):
             if paced:
                 time.sleep(max(0.0, started + t - time.monotonic()))
-            if self._streaming:
+            if self.streaming:
                 self.send(packet)
 
-    def send(self, data: bytes) -> None:
+    def send(self, data: bytes, then_wait_s: float = 0.0) -> None:
         """Put bytes on the line."""
         if not self._rates_agree():
             data = self._noise.randbytes(len(data))
         while data:
             data = data[os.write(self._master, data) :]
+        if then_wait_s:
+            time.sleep(then_wait_s)
 
     def _rates_agree(self) -> bool:
         import termios
@@ -91,7 +93,7 @@ class SimulatedPad:
     def _obey(self) -> None:
         for command, streaming in ((self.firmware.start, True), (self.firmware.stop, False)):
             if command and self.heard.endswith(command):
-                self._streaming = streaming
+                self.streaming = streaming
         for query, reply in self.firmware.replies.items():
             if self.heard.endswith(query):
                 self.send(reply)

@@ -18,6 +18,7 @@ GREETING = re.compile(rb"PENPROOF (\d{1,4})( [ -~]*)?[\r\n]")
 DESCRIPTION = re.compile(rb" ([1-9]\d{0,8})" * 3 + rb" (\d{1,4}(?:\.\d{1,6})?)" * 2 + rb" *")
 SAMPLE = re.compile(rb"(\d{1,3} \d{1,10} \d{1,9} \d{1,9} \d{1,9})\*([0-9A-Fa-f]{1,2})\r?")
 MAX_LINE_BYTES = 80
+USUAL_LINE_BYTES = 32
 
 
 def checksum(fields: bytes) -> int:
@@ -51,7 +52,7 @@ class LineDecoder(Decoder):
     def decode(self, data: bytes, now: float) -> Iterator[Report]:
         *lines, self._partial = (self._partial + data).split(b"\n")
         if len(self._partial) > MAX_LINE_BYTES:
-            yield from self._broken(len(self._partial) / MAX_LINE_BYTES)
+            yield from self._broken(len(self._partial) / USUAL_LINE_BYTES)
             self._partial = b""
         for line in lines:
             found = SAMPLE.fullmatch(line)
@@ -59,7 +60,7 @@ class LineDecoder(Decoder):
                 self._sound()
                 yield from self._sample(*map(int, found[1].split()))
             elif line.strip() and not line.startswith((b"#", b"PENPROOF")):
-                yield from self._broken()
+                yield from self._broken(max(1, len(line) / USUAL_LINE_BYTES))
 
     def _sample(self, count: int, micros: int, x: int, y: int, pressure: int) -> Iterator[Report]:
         if self._previous:

@@ -4,11 +4,9 @@ import re
 import time
 from contextlib import suppress
 
-import serial
-
 from firmware_bridge.pen import Wait
 
-PARITIES = {"none": serial.PARITY_NONE, "odd": serial.PARITY_ODD, "even": serial.PARITY_EVEN}
+PARITIES = {"none": "N", "odd": "O", "even": "E"}
 READ_BYTES = 4096
 WRITE_TIMEOUT_S = 1.0
 REPLY_S = 1.0
@@ -16,6 +14,8 @@ REPLY_S = 1.0
 
 class Port:
     def __init__(self, path: str, baud: int, parity: str, wait: Wait) -> None:
+        import serial  # Here, so that the decoders can be had without it.
+
         self._wait = wait
         self._serial = serial.Serial(
             path,

@@ -1,0 +1,221 @@
+import json
+from contextlib import suppress
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from firmware_bridge import UnusableSignature, parse_signature, read_signature, write_signature
+from firmware_bridge.files import MAX_FILE_BYTES
+from tests.pens.support import scribble
+
+SVC = "4\r\n10 20 5000 0 900 450 0\r\n11 21 5000 1 0 900 1023\r\n12 22 5130 2 0 450 9\r\n13 23 5146 3 0 0 9\r\n"  # noqa: E501
+SUSIG = "X, Y, TStamp, Pres., EndPts\nDataSize: 4\n1 5 0 51 0\n2 6 16 255 1\n3 7 4295183 9 0\n4 8 4295188 9 0"  # noqa: E501
+CSV = "t_s,x_mm,y_mm,stroke,pressure\n0,1.5,-2,1,0.25\n0.01,2.5,3,1,0.5\n0.2,4,5,2,1\n"
+INKML = """<i:ink xmlns:i="http://www.w3.org/2003/InkML"><i:definitions><i:context xml:id="c">
+<i:inkSource><i:traceFormat><i:channel name="Y" type="integer" units="cm"/>
+<i:channel name="X" type="integer" units="cm"/><i:channel name="F" max="200"/></i:traceFormat>
+<i:sampleRate value="50"/><i:channelProperties>
+<i:channelProperty channel="X" name="resolution" value="1000" units="1/cm"/>
+<i:channelProperty channel="Y" name="resolution" value="100" units="1/cm"/>
+</i:channelProperties></i:inkSource></i:context></i:definitions>
+<i:traceGroup contextRef="#c"><i:trace>10 1000 100,'13'-22'10,"2"2"0,-5-10 *,!0 0!#C8</i:trace>
+<i:trace type="penUp">0 0 0</i:trace><i:trace>7 8 50</i:trace></i:traceGroup></i:ink>"""
+POINTS = [{"x": 5, "y": 7 + n, "pressure": 0.5, "time": 1.7e12 + 16 * n} for n in range(3)]
+WEB_PAD = json.dumps([{"penColor": "black", "points": POINTS}, {"points": [POINTS[0] | {"time": 1.7e12 + 300}]}])  # noqa: E501  # fmt: skip
+EVEMU = """N: Pen
+A: 00 0 20000 0 0 100
+A: 01 0 20000 0 0 200
+E: 0.000000 0003 0000 0100
+E: 0.000000 0001 014a 0001
+E: 0.000000 0003 0001 0200 # ABS_Y
+E: 0.000000 0000 0000 0000
+E: 0.008000 0003 0000 0300
+E: 0.008000 0000 0000 0001
+"""
+EVTEST = """Input driver version is 1.0.1
+Input device name: "Pen"
+    Event code 0 (ABS_X)
+      Value    100
+      Min        0
+      Max    20000
+      Fuzz       4
+      Resolution     100
+    Event code 1 (ABS_Y)
+      Value    200
+      Min        0
+      Max    20000
+      Resolution     200
+Event: time 5.000000, type 4 (EV_MSC), code 4 (MSC_SCAN), value d0042
+Event: time 5.000000, type 1 (EV_KEY), code 330 (BTN_TOUCH), value 1
+Event: time 5.000000, -------------- SYN_REPORT ------------
+Event: time 5.008000, type 3 (EV_ABS), code 0 (ABS_X), value 300
+Event: time 5.008000, -------------- SYN_REPORT ------------
+"""
+HWR = (
+    "name 6\n\t1 2 100 0 0\n\t2 3 200 0 0\n\t0 0 -4 0 0\n\t3 4 0 0 0\n\t4 5 -1 0 0\n\t5 6 50 0 0\n"
+)
+
+
+def parse(text, suffix="", rate_hz=None):
+    return parse_signature(text.encode(), suffix, rate_hz)
+
+
+def assert_holds(signature, **channels):
+    for name, values in channels.items():
+        assert getattr(signature, name) == pytest.approx(np.array(values), abs=1e-5), name
+
+
+def test_svc():
+    ink = parse(SVC)
+    assert_holds(ink, t=[0, 0.01, 0.14, 0.15], y=[20, 21, 22, 23], stroke_starts=[0, 2])
+    assert_holds(ink, pressure=np.array([0, 1023, 9, 9]) / 1023)
+    assert ink.tilt[:3] == pytest.approx(np.array([[45, 0], [0, 0], [0, 45]]))
+
+
+def test_susig_is_turned_upright_and_its_clock_unwrapped():
+    assert_holds(parse(SUSIG), t=[0, 0.01, 0.21, 0.22], y=[-5, -6, -7, -8], stroke_starts=[0, 2])
+
+
+def test_sigcomp_lifts_take_time_and_markers_none():
+    assert_holds(parse(HWR, ".HWR"), t=[0, 0.005, 0.02], x=[1, 2, 5], stroke_starts=[0, 2])
+    assert_holds(parse("1 2 9\n2 3 8\n", ".hwr", rate_hz=100), t=[0, 0.01])
+
+
+def test_inkml_contexts_resolution_and_differences():
+    ink = parse(INKML)
+    assert ink.unit == "mm"
+    assert_holds(ink, x=[10, 9.78, 9.58, 9.28, 8.98, 0.08], y=[-1, -2.3, -3.8, -4.8, 0, -0.7])
+    assert_holds(ink, pressure=[0.5, 0.55, 0.6, 0.65, 1, 0.25], stroke_starts=[0, 5])
+    assert_holds(ink, t=[0, 0.02, 0.04, 0.06, 0.08, 0.2])
+
+
+def test_inkml_times_may_count_from_each_trace():
+    channels = "".join(f'<channel name="{name}"/>' for name in "XYT")
+    traces = "".join(f'<trace timeOffset="{ms}">1 1 0, 2 2 10</trace>' for ms in (100, 500))
+    ink = parse(f"<ink><traceFormat>{channels}</traceFormat>{traces}</ink>")
+    assert_holds(ink, t=[0, 0.01, 0.4, 0.41])
+
+
+def test_signature_pad():
+    ink = parse(WEB_PAD)
+    assert_holds(ink, t=[0, 0.016, 0.032, 0.3], y=[-7, -8, -9, -7], stroke_starts=[0, 3])
+    assert ink.pressure is None  # A mouse always says 0.5.
+    assert_holds(parse(json.dumps([POINTS])), x=[5, 5, 5])
+
+
+@pytest.mark.parametrize("log", [EVEMU, EVTEST])
+def test_event_logs(log):
+    assert_holds(parse(log), t=[0, 0.008], x=[1, 3], y=[99, 99], surface=[200, 100])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CSV,
+        "\ufeff" + CSV.replace("\n", "\r"),
+        CSV.replace(",", ";").replace(".", ",").replace("-", "\u2212"),
+        CSV.replace(",", "\t").upper().replace("\n", "\t\t\n\n"),
+        'Signature of "A", 2 strokes\n\n' + CSV.replace(",", " "),
+        'Note,"X (mm)","Y (mm)",Time,Pressure\n,mm,mm,ms,\na,1.5,-2,0,.25\n,2.5,3,10,.5\n,3,4,20,0\n,4,5,200,1',  # noqa: E501
+        "t_ms,x_mm,y_mm,pen_down,pressure,tilt_x\n0,1.5,-2,1,.25\n10,2.5,3,1,.5\n20,3,4,0,1\n200,4,5,1,1",
+    ],
+)
+def test_csv_as_people_save_it(text):
+    ink = parse(text)
+    assert_holds(ink, t=[0, 0.01, 0.2], x=[1.5, 2.5, 4], y=[-2, 3, 5], stroke_starts=[0, 2])
+    assert_holds(ink, pressure=[0.25, 0.5, 1])
+    assert ink.unit == "mm"
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["x,y\n1,2\n3,4", "<ink><trace>1 2, 3 4</trace></ink>", '[[{"x":1,"y":2},{"x":3,"y":4}]]'],
+)
+def test_ink_with_no_timing_needs_a_rate(text):
+    with pytest.raises(UnusableSignature, match=r"no timing.*--rate"):
+        parse(text)
+    with pytest.raises(UnusableSignature, match="rate must lie"):
+        parse(text, rate_hz=float("nan"))
+    assert_holds(parse(text, rate_hz=50), t=[0, 0.02])
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (" \n", "empty"),
+        ("Dear Sir", "no signature found"),
+        ("t\0,\0x\0", "UTF-16"),
+        (SVC.rsplit("13", 1)[0], "promises 4 points but 3"),
+        (SVC[:-9], "line 5 has 3 values"),
+        (CSV.replace("2.5", "NaN"), "line 3 has 'NaN'"),
+        (CSV[:-8], "line 4 has ''"),
+        (CSV.replace("1.5", "1,5"), "line 2 has 6 values under 5"),
+        (CSV.replace("0.2,", "-1,"), "backwards"),
+        (CSV.replace("stroke", "x_mm"), "names x_mm twice"),
+        ('t,x,y,note\n0,1,1,"a\n.01,2,2,b', "not a readable CSV"),
+        ("t_s,x,y\n0,1,1\n10,2,2", "unit of time"),
+        ("t;x;y\n0;998;1\n10;1.002;2", "1.002 in column x may be"),
+        ('t,x,y\n0,"1,998",1\n10,"2,002",2', "1,998 in column x may be"),
+        ("t,x,y", "no ink"),
+        ("[]", "no ink"),
+        (WEB_PAD[:-9], "truncated"),
+        ("[" * 100_000, "signature_pad"),
+        ("<svg/>", "not InkML"),
+        ('<!DOCTYPE i [<!ENTITY a "1 2">]><ink><trace>&a;</trace></ink>', "not readable XML"),
+        ("<ink>" + "<traceGroup>" * 2000 + "</traceGroup>" * 2000 + "</ink>", "nest more than"),
+        ('<ink><context xml:id="a" contextRef="#a"/></ink>', "nest more than"),
+        ("<ink><trace>1 2, 3</trace></ink>", "point 2"),
+        (EVEMU + "E: 0.009000 0000 0003 0000", "events were lost"),
+        (EVEMU + "E: 0.009000 00", "line 10"),
+        (EVEMU.replace("014a", "014b"), "no ink"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_bad_files_name_their_fault(text, cause):
+    with pytest.raises(UnusableSignature, match=cause):
+        parse(text)
+
+
+def test_errors_name_the_file(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(MAX_FILE_BYTES + 1)
+    with pytest.raises(UnusableSignature, match=r"huge\.csv: the file is larger than 32 MB"):
+        read_signature(tmp_path / "huge.csv")
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".inkml"])
+@pytest.mark.parametrize("unit", ["mm", "device"])
+def test_written_files_read_back(tmp_path, suffix, unit):
+    ink = scribble()
+    ink = replace(ink, unit=unit, tilt=np.column_stack([ink.x, -ink.y]))
+    write_signature(ink, tmp_path / f"ink{suffix}")
+    again = read_signature(tmp_path / f"ink{suffix}")
+    assert again.unit == unit
+    channels = ("t", "x", "y", "stroke_starts", "pressure", "tilt")
+    assert_holds(again, **{name: getattr(ink, name) for name in channels})
+
+
+def test_the_picture_is_upright_and_shows_a_dot(tmp_path):
+    write_signature(parse("t,x,y,stroke\n0,0,0,1\n.01,10,5,1\n.2,5,5,2"), tmp_path / "ink.svg")
+    paths = [path.get("d") for path in ElementTree.parse(tmp_path / "ink.svg").getroot()]
+    assert paths == ["M20.0,520.0 L20.0,520.0 1020.0,20.0", "M520.0,20.0 L520.0,20.0"]
+
+
+PIECES = [*"\n,;\"'-.*#0 <>[]{}", "1e999", "nan", "9" * 30, "-1", "\xff", "٣", "²", "1_0", ""]
+EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from(PIECES)), max_size=4)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("text", [SVC, SUSIG, CSV, INKML, WEB_PAD, EVEMU, EVTEST, HWR], ids=len)
+@given(edits=EDITS)
+def test_a_damaged_file_is_read_or_refused(text, edits):
+    suffix = ".hwr" if text is HWR else ""
+    for place, length, piece in edits:
+        at = round(place * len(text))
+        text = text[:at] + piece + text[at + length :]
+    with suppress(UnusableSignature):
+        assert len(parse(text, suffix)) > 0
