@@ -87,6 +87,11 @@ class PenReader:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    @property
+    def alive(self) -> bool:
+        """Whether the thread runs, with or without a device."""
+        return self._thread.is_alive()
+
     def require_device(self) -> Tablet:
         """Wait for the first search to end. Raises DeviceError unless the device is ready."""
         with self._lock:

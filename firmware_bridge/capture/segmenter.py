@@ -20,7 +20,7 @@ STUCK_S = 5.0
 TAP_MM = 3.0
 # The time that a tap on Done may take to come back from the page.
 CLICK_S = 0.5
-# After Done, ink may still be on its way through a serial bridge.
+# If Done follows the last ink this closely, more may be on its way through a serial bridge.
 IN_FLIGHT_S = 0.03
 
 
@@ -71,7 +71,7 @@ class Segmenter:
         return min(
             self._last_ink_at + (max(pause, STUCK_S) if self._inking else pause),
             self._first_ink_at + self._settings.max_duration_s,
-            self._done_at + IN_FLIGHT_S,
+            max(self._done_at, min(self._done_at, self._last_ink_at) + IN_FLIGHT_S),
         )
 
     def feed(self, reports: Iterable[Report], now: float) -> list[InkPoint]:

@@ -51,6 +51,11 @@ class Capture:
         """Block until the capture ends."""
         return self.future.result()
 
+    @property
+    def has_ink(self) -> bool:
+        segmenter = self._segmenter
+        return segmenter is not None and segmenter.has_ink
+
     def done(self) -> None:
         """End the signature now, without waiting for a pause."""
         with self._changing():
@@ -74,7 +79,7 @@ class Capture:
 
     def attach(self, mounting: Mounting | None) -> None:
         """Take ink from another device, or from none. Ink from the last one is void."""
-        if self._segmenter and self._segmenter.has_ink:
+        if self.has_ink:
             self._end(UnusableSignature("the pad was disconnected while signing; sign again"))
         self._segmenter = None
         if mounting:

@@ -52,6 +52,7 @@ def start_a_stroke(pad, reader):
     capture = reader.capture(ink.extend)
     pad.send(pad.firmware.packet(Sample(0, 0.5, 0.5, True, 0.5)))
     wait_until(lambda: ink)
+    assert capture.has_ink
     return capture
 
 
@@ -158,6 +159,8 @@ def test_the_reader_still_hears_after_many_cancels_and_time_outs():
             asyncio.run(abandoned(reader.capture()))
         assert_same_shape(signed(pad, reader), WRITTEN)
         waiting = reader.capture()
+        assert reader.alive and not waiting.has_ink
+    assert not reader.alive
     for capture in (waiting, reader.capture()):
         with pytest.raises(CaptureCancelled):
             capture.result()

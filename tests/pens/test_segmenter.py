@@ -105,7 +105,7 @@ def test_strokes_that_begin_outside_the_area_are_not_ink():
 def test_on_a_screen_the_tap_on_done_is_not_a_dot(tablet, done_at, strokes):
     segmenter = segmenter_fed(stroke(0), stroke(1, x=0.9, step=0), tablet=tablet)
     segmenter.done(done_at)
-    assert segmenter.deadline < done_at + 0.1
+    assert segmenter.deadline == pytest.approx(max(done_at, 1.11))
     assert strokes_at_the_end(segmenter) == strokes
 
 
