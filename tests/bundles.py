@@ -5,7 +5,7 @@ from functools import cache
 
 from edge.bundle import STARTER, OperatingPoint, read_bundle
 from trainer.corpus import synthetic_corpus
-from trainer.export import make_bundle, write_bundle
+from trainer.export import revise, write_bundle
 from trainer.recipes import I_VECTOR
 from trainer.training import train
 
@@ -28,6 +28,6 @@ def write_copy(folder, bundle=None, version=None, thresholds=None, files=None):
     bundle = bundle or read_bundle(STARTER)
     manifest = bundle.manifest
     points = {"standard": OperatingPoint(*thresholds)} if thresholds else manifest.operating_points
-    files = bundle.files | (files or {})
-    write_bundle(make_bundle(manifest.recipe, manifest.settings, files, points, version), folder)
+    bundle = replace(bundle, files=bundle.files | (files or {}))
+    write_bundle(revise(bundle, version, operating_points=points), folder)
     return folder

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edge.bundle import MANIFEST, Bundle, BundleError, Manifest, OperatingPoint, self_test
-from edge.bundle.manifest import Calibration, File, parse_manifest
+from edge.bundle.manifest import Agreement, File, parse_manifest
 from edge.scoring.model import Model, Settings
 from firmware_bridge import synthetic
 
@@ -30,23 +30,27 @@ def make_bundle(
     settings: Settings,
     files: dict[str, bytes],
     operating_points: dict[str, OperatingPoint],
-    version: str | None = None,
-    calibration: Calibration | None = None,
+    least_agreement: Agreement,
 ) -> Bundle:
-    """Unless `version` is given, the bundle is named after its recipe and its content."""
-    listed = {name: File(_sha256(data), len(data)) for name, data in sorted(files.items())}
-    content = _sha256(msgspec.json.encode([settings, listed, operating_points]))
     manifest = Manifest(
-        version=version or f"{recipe}-{content[:8]}",
+        version="",
         recipe=recipe,
         settings=settings,
         operating_points=operating_points,
         default_operating_point=DEFAULT_OPERATING_POINT,
-        calibration=calibration,
-        files=listed,
+        least_agreement=least_agreement,
+        files={},
     )
-    text = _encode(manifest)
-    return Bundle(parse_manifest(text), files, _sha256(text))
+    return revise(Bundle(manifest, files, digest=""))
+
+
+def revise(bundle: Bundle, version: str | None = None, **changes: object) -> Bundle:
+    """A bundle with changes to its manifest, named after its content unless `version` is given."""
+    listed = {name: File(_sha256(data), len(data)) for name, data in sorted(bundle.files.items())}
+    manifest = msgspec.structs.replace(bundle.manifest, version="", files=listed, **changes)
+    version = version or f"{manifest.recipe}-{_sha256(_encode(manifest))[:8]}"
+    text = _encode(msgspec.structs.replace(manifest, version=version))
+    return Bundle(parse_manifest(text), bundle.files, _sha256(text))
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

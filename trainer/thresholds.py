@@ -7,7 +7,8 @@ from scipy.stats import binom
 
 from edge.arrays import Array
 from edge.bundle import OperatingPoint
-from trainer.evaluation import Scores
+from edge.bundle.manifest import Agreement
+from trainer.evaluation.protocol import Scores, pooled
 
 CONFIDENCE = 0.9  # that the true rate is within the limit, were the attempts independent
 
@@ -54,10 +55,7 @@ def fit_operating_point(
 
     Too few scores can make the thresholds of `before` safer, but never less safe.
     """
-    genuine, skilled, random = (
-        np.concatenate([getattr(writer, kind) for writer in scores])
-        for kind in ("genuine", "skilled", "random")
-    )
+    genuine, skilled, random = (pooled(scores, kind) for kind in ("genuine", "skilled", "random"))
     shortfalls = []
 
     def bound(values: Array, percent: float, what: str, known: float | None) -> float:
@@ -78,5 +76,12 @@ def fit_operating_point(
         accept = max(accept, float(np.percentile(genuine, 15)))
     rejected_before = -before.reject if before else None
     reject = -bound(-genuine, limits.genuine_rejected, "genuine signatures", rejected_before)
-    margin = before.update - before.accept if before else 0.25 * float(genuine.std())
+    margin = before.update - before.accept if before else 0.5 * float(genuine.std())
     return OperatingPoint(min(reject, accept), accept, accept + margin), shortfalls
+
+
+def fit_agreement(scores: Scores) -> Agreement:
+    """A reference is out of place when it scores as strangers do, and as no genuine one does."""
+    genuine, random = pooled(scores, "genuine"), pooled(scores, "random")
+    each = min(np.percentile(random, 99.5), genuine.min())
+    return Agreement(each=float(each), median=float(np.percentile(genuine, 1)))

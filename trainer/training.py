@@ -5,12 +5,13 @@ from threadpoolctl import threadpool_limits
 
 from edge import Verifier
 from edge.bundle import Bundle, OperatingPoint
+from edge.bundle.manifest import Agreement
 from edge.verifier import MIN_REFERENCES
 from trainer.corpus import Corpus, CorpusError
 from trainer.evaluation import score_corpus
-from trainer.export import DEFAULT_OPERATING_POINT, make_bundle, self_test_vectors
+from trainer.export import DEFAULT_OPERATING_POINT, make_bundle, revise, self_test_vectors
 from trainer.recipes import Recipe
-from trainer.thresholds import LIMITS, fit_operating_point
+from trainer.thresholds import LIMITS, fit_agreement, fit_operating_point
 
 MIN_WRITERS = 6
 HELD_OUT_SHARE = 0.2
@@ -19,27 +20,34 @@ USUAL_REFERENCES = 5
 
 
 def train(
-    corpus: Corpus, recipe: Recipe, seed: int = 0, version: str | None = None, extra: Corpus = ()
+    corpus: Corpus, recipe: Recipe, seed: int = 0, extra: Corpus = ()
 ) -> tuple[Bundle, list[str]]:
     """The bundle, and what its default thresholds could not be shown to meet.
 
     `extra` writers, such as synthetic ones, join the fit but never set a threshold.
     """
-    rng = np.random.default_rng(seed)
-    fitted, held_out = hold_out(corpus, rng)
-    # On matrices this small, BLAS threads mostly wait for each other.
-    with threadpool_limits(1):
-        files = recipe.fit([*fitted, *extra], rng)
-    files |= self_test_vectors(recipe.settings, files)
-
-    unset = {DEFAULT_OPERATING_POINT: OperatingPoint(0, 0, 0)}
-    verifier = Verifier(make_bundle(recipe.name, recipe.settings, files, unset))
+    fitted, held_out = hold_out(corpus, np.random.default_rng(seed))
+    files = fit_files([*fitted, *extra], recipe, seed)
+    draft = uncalibrated(recipe, files)
     references = min(USUAL_REFERENCES, max(len(writer.genuine) for writer in held_out) - 1)
-    scores = score_corpus(verifier, held_out, references)
+    scores = score_corpus(Verifier(draft), held_out, references)
     points = {name: fit_operating_point(scores, limits) for name, limits in LIMITS.items()}
     thresholds = {name: point for name, (point, _) in points.items()}
-    _, shortfalls = points[DEFAULT_OPERATING_POINT]
-    return make_bundle(recipe.name, recipe.settings, files, thresholds, version), shortfalls
+    bundle = revise(draft, operating_points=thresholds, least_agreement=fit_agreement(scores))
+    return bundle, points[DEFAULT_OPERATING_POINT][1]
+
+
+def fit_files(corpus: Corpus, recipe: Recipe, seed: int) -> dict[str, bytes]:
+    # On matrices this small, BLAS threads mostly wait for each other.
+    with threadpool_limits(1):
+        files = recipe.fit(corpus, np.random.default_rng(seed))
+    return files | self_test_vectors(recipe.settings, files)
+
+
+def uncalibrated(recipe: Recipe, files: dict[str, bytes]) -> Bundle:
+    """A bundle to measure scores with. It accepts nobody."""
+    closed = {DEFAULT_OPERATING_POINT: OperatingPoint(0, 1e9, 1e9)}
+    return make_bundle(recipe.name, recipe.settings, files, closed, Agreement(0, 0))
 
 
 def hold_out(corpus: Corpus, rng: np.random.Generator) -> tuple[Corpus, Corpus]:

@@ -44,6 +44,13 @@ class OperatingPoint(Struct, frozen=True, forbid_unknown_fields=True):
         return "accept" if score >= self.accept else "reject" if score < self.reject else "refer"
 
 
+class Agreement(Struct, frozen=True, forbid_unknown_fields=True):
+    """The least that references must score against each other at enrolment."""
+
+    each: float
+    median: float
+
+
 class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     """The site's own signatures on which the thresholds were refitted."""
 
@@ -61,6 +68,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     settings: Settings
     operating_points: dict[Label, OperatingPoint]
     default_operating_point: Label
+    least_agreement: Agreement
     calibration: Calibration | None = None
     files: Annotated[dict[FileName, File], Meta(max_length=MAX_FILES)]
 

@@ -6,8 +6,11 @@ from pathlib import Path
 
 import msgspec
 
+from edge.bundle import Bundle
 from edge.bundle.manifest import Label
+from edge.cli import report
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
+from trainer.export import revise, write_bundle
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
@@ -44,3 +47,12 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, required=True, metavar="BUNDLE", help="folder to write")
     parser.add_argument("--overwrite", action="store_true", help="replace a bundle that is there")
     parser.add_argument("--version", type=_label, help="a label (default: from the content)")
+
+
+def save_bundle(args: argparse.Namespace, bundle: Bundle, **details: object) -> None:
+    """Write a bundle as the output options ask, and report it. Only JSON shows the details."""
+    bundle = revise(bundle, args.version)
+    write_bundle(bundle, args.out, args.overwrite)
+    version, size = bundle.manifest.version, sum(map(len, bundle.files.values()))
+    facts = {"bundle": str(args.out), "version": version, "bytes": size, **details}
+    report(args, facts, f"wrote {version} to {args.out} ({size / 1e6:.1f} MB)")

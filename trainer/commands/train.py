@@ -3,10 +3,10 @@
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report, say
-from trainer.commands._options import add_output_options, whole_number
+from edge.cli import add_json_option, say
+from trainer.commands._options import add_output_options, save_bundle, whole_number
 from trainer.corpus import load_corpus, synthetic_corpus
-from trainer.export import check_destination, write_bundle
+from trainer.export import check_destination
 from trainer.recipes import DEFAULT, RECIPES
 from trainer.training import train
 
@@ -30,10 +30,8 @@ def run(args: argparse.Namespace) -> int:
     check_destination(args.out, args.overwrite)
     corpus = [writer for folder in args.corpora for writer in load_corpus(folder)]
     extra = synthetic_corpus(range(1000, 1000 + args.synthetic))
-    bundle, shortfalls = train(corpus, RECIPES[args.recipe], args.seed, args.version, extra)
-    write_bundle(bundle, args.out, args.overwrite)
+    bundle, shortfalls = train(corpus, RECIPES[args.recipe], args.seed, extra)
     for shortfall in shortfalls:
         say(f"held-out writers: {shortfall}; the threshold is a cautious estimate")
-    size = sum(map(len, bundle.files.values()))
-    report(args, {"bundle": str(args.out), "version": bundle.manifest.version, "bytes": size})
+    save_bundle(args, bundle)
     return 0

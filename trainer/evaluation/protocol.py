@@ -27,6 +27,11 @@ class WriterScores:
 Scores = list[WriterScores]
 
 
+def pooled(scores: Scores, kind: str) -> Array:
+    """Every writer's "genuine", "skilled" or "random" scores."""
+    return np.concatenate([getattr(writer, kind) for writer in scores])
+
+
 @dataclass(frozen=True)
 class _Case:
     name: str

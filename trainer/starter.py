@@ -1,0 +1,24 @@
+"""The starter bundle, whose weights come from synthetic writers alone."""
+
+from edge.bundle import Bundle, OperatingPoint
+from edge.bundle.manifest import Agreement
+from trainer.corpus import synthetic_corpus
+from trainer.export import make_bundle
+from trainer.recipes import DEFAULT
+from trainer.training import fit_files
+
+SEEDS = range(1000, 1300)
+
+# Synthetic forgers say little about where real ones score, so these few numbers were chosen on
+# the development corpora: see docs/accuracy.md. Choose them again when the model changes.
+OPERATING_POINTS = {
+    "strict": OperatingPoint(reject=-1.5, accept=2.75, update=4.0),
+    "standard": OperatingPoint(reject=-1.5, accept=1.75, update=3.0),
+    "lenient": OperatingPoint(reject=-1.5, accept=0.75, update=3.0),
+}
+LEAST_AGREEMENT = Agreement(each=-3.2, median=-0.5)
+
+
+def build_starter() -> Bundle:
+    files = fit_files(synthetic_corpus(SEEDS), DEFAULT, seed=0)
+    return make_bundle(DEFAULT.name, DEFAULT.settings, files, OPERATING_POINTS, LEAST_AGREEMENT)
