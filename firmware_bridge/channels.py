@@ -15,7 +15,7 @@ def unit_pressure(pressure: Floats, full_scale: float | None = None) -> Floats |
         return None
     if full_scale is None:
         full_scale = 1.0 if highest <= 1 else max(255.0, 2 ** np.ceil(np.log2(highest + 1)) - 1)
-    return np.clip(pressure / full_scale, 0, 1)
+    return np.clip(pressure, 0, full_scale) / full_scale
 
 
 def tilt_from_angles(azimuth_deg: Floats, altitude_deg: Floats) -> Floats:

@@ -3,6 +3,7 @@
 A format's module is imported when a file needs it, which keeps start-up short.
 """
 
+import io
 import os
 import re
 from collections.abc import Mapping
@@ -11,9 +12,10 @@ from pathlib import Path
 
 from firmware_bridge.errors import PenproofError, UnusableSignature
 from firmware_bridge.files import research, table
+from firmware_bridge.files.columns import MAX_ROWS, limit
 from firmware_bridge.signature import Signature
 
-MAX_FILE_BYTES = 32 * 2**20
+MAX_FILE_BYTES = 8 * 2**20
 # Enough for a title, or for the description at the top of a recording.
 SNIFFED_CHARACTERS = 65_536
 READ_FORMATS = "CSV, InkML, signature_pad JSON, evemu, evtest, SVC2004, SUSIG and SigComp .hwr"
@@ -53,7 +55,8 @@ def read_file(path: str | os.PathLike[str], rate_hz: float | None = None) -> Ink
 def _parse(data: bytes, suffix: str, rate_hz: float | None) -> InkFile:
     if len(data) > MAX_FILE_BYTES:
         raise UnusableSignature(f"the file is larger than {MAX_FILE_BYTES >> 20} MB")
-    text = "\n".join(data.decode("utf-8-sig", "replace").splitlines())
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
+    limit(text.count("\n"), MAX_ROWS, "lines")
     start = text[:SNIFFED_CHARACTERS]
     if not text.strip():
         raise UnusableSignature("the file is empty")

@@ -10,6 +10,14 @@ from firmware_bridge.signature import MAX_MAGNITUDE, Floats
 
 # Milliseconds since 1970 pass MAX_MAGNITUDE, and are fine once counted from the first sample.
 MAX_NUMBER = MAX_MAGNITUDE * 1e4
+# Minutes of recorded events, or over half an hour of ink.
+MAX_ROWS = 250_000
+MAX_STROKES = 10_000
+
+
+def limit(count: int, most: int, what: str) -> None:
+    if count > most:
+        raise UnusableSignature(f"the file has more than {most:,} {what}, far beyond a signature")
 
 
 def numbers(rows: Sequence[Sequence[str]], lines: Sequence[int], width: int) -> Floats:

@@ -10,7 +10,7 @@ from defusedxml.ElementTree import fromstring
 
 from firmware_bridge.channels import unit_pressure
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import is_number, starts_of
+from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, is_number, limit, starts_of
 from firmware_bridge.files.inkml_traces import trace_points
 from firmware_bridge.files.timing import end_to_end, sample_times
 from firmware_bridge.signature import Floats, Signature
@@ -49,6 +49,8 @@ class Layout:
 
 
 def read_inkml(text: str, rate_hz: float | None) -> Signature:
+    limit(text.count("<"), 4 * MAX_STROKES, "tags")
+    limit(text.count(","), MAX_ROWS, "points")
     try:
         root = fromstring(text)
     except (ParseError, DefusedXmlException) as error:

@@ -5,7 +5,7 @@ import numpy as np
 
 from firmware_bridge.channels import unit_pressure
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import MAX_NUMBER, starts_of
+from firmware_bridge.files.columns import MAX_NUMBER, MAX_ROWS, MAX_STROKES, limit, starts_of
 from firmware_bridge.files.timing import sample_times
 from firmware_bridge.signature import Signature
 
@@ -23,6 +23,8 @@ class Stroke(msgspec.Struct, rename="camel"):
 
 
 def read_web_pad(text: str, rate_hz: float | None) -> Signature:
+    limit(text.count("["), MAX_STROKES, "strokes")
+    limit(text.count("{"), MAX_ROWS, "points")
     try:
         # Before version 3 a stroke was a bare list of points.
         groups = msgspec.json.decode(text, type=list[Stroke | list[Point]], strict=False)

@@ -1,17 +1,20 @@
 """Which event node is the pen, and if none is, why not."""
 
 import os
+import struct
 import sys
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 
 from firmware_bridge.capture.settings import PenSettings
+from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.events import Capabilities
 from firmware_bridge.pen import DeviceError, Link
 
 NODES = Path("/dev/input")
 SYSFS = Path("/sys")
+WORD_BITS = 8 * struct.calcsize("l")
 
 # Pads that speak only to their maker's SDK, by USB vendor or vendor:product.
 UNSUPPORTED_PADS = {
@@ -30,13 +33,14 @@ class Node:
     path: str
     name: str
     device: Capabilities | None
+    is_pen: bool
 
 
 def scan() -> list[Node]:
     """Every node that could be signed on. A node that vanishes meanwhile is left out."""
     if sys.platform != "linux":
         return []
-    nodes = (_examine(path) for path in NODES.glob("event*") if _has_axes(path))
+    nodes = (_examine(path) for path in NODES.glob("event*") if _has_position(path))
     return sorted(filter(None, nodes), key=lambda node: (node.name, node.path))
 
 
@@ -45,16 +49,26 @@ def _examine(path: Path) -> Node | None:
 
     try:
         with closing(EventLink(str(path))) as link:
-            return Node(str(path), link.device.name, link.device) if link.device.kind else None
+            device = link.device
     except PermissionError:
-        return Node(str(path), _attribute(_sysfs_folder(path) / "name") or str(path), None)
+        name = _attribute(_sysfs_folder(path) / "name") or str(path)
+        return Node(
+            str(path), name, None, _may_declare(path, "key", ev.BTN_TOOL_PEN, ev.BTN_STYLUS)
+        )
     except OSError:
         return None
+    return Node(str(path), device.name, device, device.is_pen) if device.kind else None
 
 
-def _has_axes(path: Path) -> bool:
+def _has_position(path: Path) -> bool:
+    return _may_declare(path, "abs", ev.ABS_X, ev.ABS_MT_POSITION_X)
+
+
+def _may_declare(path: Path, kind: str, *codes: int) -> bool:
     """Anyone may read sysfs, so a keyboard is never opened, nor mistaken for a forbidden pen."""
-    return _attribute(_sysfs_folder(path) / "capabilities/abs") != "0"
+    words = _attribute(_sysfs_folder(path) / "capabilities" / kind).split()
+    bits = sum(int(word, 16) << WORD_BITS * place for place, word in enumerate(reversed(words)))
+    return not words or any(bits >> code & 1 for code in codes)
 
 
 def _sysfs_folder(path: Path) -> Path:
@@ -83,9 +97,8 @@ def unsupported_pads() -> list[str]:
 
 def choose(wanted: str, nodes: list[Node]) -> Node | None:
     """The node that a device string means; a pen before anything else."""
-    found = [(node, node.device) for node in nodes if node.device and _matches(wanted, node)]
-    found.sort(key=lambda pair: pair[1].kind != "pen")
-    return found[0][0] if found else None
+    found = [node for node in nodes if node.device and _matches(wanted, node)]
+    return max(found, key=lambda node: node.is_pen, default=None)
 
 
 def _matches(wanted: str, node: Node) -> bool:
@@ -94,12 +107,12 @@ def _matches(wanted: str, node: Node) -> bool:
         return node.path == os.path.realpath(wanted)
     if form == "name":
         return text.casefold() in node.name.casefold()
+    if wanted == "auto":
+        # A finger's signature would not match a pen's, so there is no falling back to the screen.
+        return node.is_pen
     if node.device is None:
-        return True  # It may be the one.
-    if form == "usb":
-        return node.device.usb_id == text.lower()
-    # A finger's signature would not match a pen's, so "auto" never falls back to the screen.
-    return node.device.kind == ("pen" if wanted == "auto" else "touch")
+        return form == "usb" or not node.is_pen  # It may be the one.
+    return node.device.usb_id == text.lower() if form == "usb" else node.device.kind == "touch"
 
 
 def absence(wanted: str, nodes: list[Node]) -> DeviceError:

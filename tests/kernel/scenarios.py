@@ -33,7 +33,7 @@ PEN_NODE = {
     e.EV_ABS: [axis(code, a.maximum, a.resolution, a.minimum) for code, a in PEN.axes.items()],
 }
 BUTTON_PAD = {e.EV_KEY: [e.BTN_0, e.BTN_STYLUS], e.EV_ABS: [axis(e.ABS_X, 1), axis(e.ABS_Y, 1)]}
-KEYBOARD = {e.EV_KEY: [e.KEY_A]}
+KEYBOARD = {e.EV_KEY: [e.KEY_A], e.EV_ABS: [axis(e.ABS_VOLUME, 500)]}
 FINGERS = {
     e.EV_KEY: [e.BTN_TOUCH],
     e.EV_ABS: [
@@ -232,6 +232,7 @@ def test_a_finger_signs_while_another_rests(plug):
 
 def test_not_permitted_is_told_from_unplugged(plug):
     plug("A Keyboard", KEYBOARD)
+    plug("A Touchpad", FINGERS)
     assert _refusal_as_nobody().state == "unplugged"
     plug()
     refusal = _refusal_as_nobody()

@@ -163,7 +163,9 @@ def test_ink_with_no_timing_needs_a_rate(text):
         ("t,x,y", "no ink"),
         ("[]", "no ink"),
         (WEB_PAD[:-9], "truncated"),
-        ("[" * 100_000, "signature_pad"),
+        ('[{"style":' + "[" * 9000, "signature_pad"),
+        ("[" * 100_000, "more than 10,000 strokes"),
+        ("x,y\n" + "1,1\n" * 250_000, "more than 250,000 lines"),
         ("<svg/>", "not InkML"),
         ('<!DOCTYPE i [<!ENTITY a "1 2">]><ink><trace>&a;</trace></ink>', "not readable XML"),
         ("<ink>" + "<traceGroup>" * 2000 + "</traceGroup>" * 2000 + "</ink>", "nest more than"),
@@ -183,7 +185,7 @@ def test_bad_files_name_their_fault(text, cause):
 def test_errors_name_the_file(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(MAX_FILE_BYTES + 1)
-    with pytest.raises(UnusableSignature, match=r"huge\.csv: the file is larger than 32 MB"):
+    with pytest.raises(UnusableSignature, match=r"huge\.csv: the file is larger than 8 MB"):
         read_signature(tmp_path / "huge.csv")
 
 
