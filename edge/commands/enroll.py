@@ -9,12 +9,13 @@ from edge.commands._state import add_state_option, operator
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Kiosk, Request
 from edge.policy.enrolment import EnrolmentRefused
-from firmware_bridge import Signature
+from firmware_bridge import Signature, UnusableSignature
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="the customer's ID")
-    parser.add_argument("files", nargs="*", metavar="FILE", help="3 to 12 signatures; 5 is usual")
+    files = parser.add_argument("files", nargs="+", metavar="FILE", help="3 to 12; 5 is usual")
+    files.required = False  # with nargs="*", argparse would allow no option between ID and FILE
     parser.add_argument("--replace", action="store_true", help="replace an existing enrolment")
     add_transaction_option(parser)
     add_pen_options(parser)
@@ -25,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from_tablet = args.device is not None and not args.files
     request = Request(args.id, operator(), "tablet" if from_tablet else "file", args.transaction)
-    references = [] if from_tablet else list(signatures(args, args.files, 0))
+    references = [] if from_tablet else list(signatures(args, args.files or [], 0))
     with Kiosk(args.state, create=True) as kiosk:
         if not args.replace:
             kiosk.require_new(args.id)
@@ -33,9 +34,9 @@ def run(args: argparse.Namespace) -> int:
         try:
             outcome = kiosk.enroll(request, references, replacing=args.replace)
         except EnrolmentRefused as refusal:
-            if from_tablet or refusal.index is None:
+            if from_tablet:
                 raise
-            raise EnrolmentRefused(f"{args.files[refusal.index]}: {refusal}") from None
+            raise UnusableSignature(f"{args.files[refusal.index]}: {refusal}") from None
     report_outcome(args, outcome, f"enrolled {args.id} with {len(references)} references")
     return 0
 

@@ -14,7 +14,8 @@ from edge.kiosk.kiosk import Kiosk, Request
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("id", metavar="ID", help="the customer's ID")
-    parser.add_argument("file", nargs="?", metavar="FILE", help="the signature")
+    file = parser.add_argument("file", metavar="FILE", help="the signature; or give --device")
+    file.required = False  # with nargs="?", argparse would allow no option between ID and FILE
     add_transaction_option(parser)
     add_pen_options(parser)
     add_state_option(parser)

@@ -98,8 +98,9 @@ def _apply_customer(store: Store, customer: Customer, actor: str) -> str:
     if (erasure := store.customers.erasure(digest)) and erasure.stamp > customer.stamp:
         return "erased"
     with suppress(DamagedRecord):
-        if (held := store.customers.stamp(digest)) and held >= customer.stamp:
+        if (vault := store.customers.vault(digest)) and vault.customer().stamp >= customer.stamp:
+            store.mend(vault)
             return "kept"
-    store.customers.put(customer)
+    store.mend(store.customers.put(customer))
     store.audit.append("restored", actor=actor, customer=customer.id)
     return "restored"

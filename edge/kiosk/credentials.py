@@ -28,7 +28,7 @@ class Credential(Struct, frozen=True):
 
     @property
     def actor(self) -> str:
-        return f"{self.role}:{self.name}"
+        return self.role if self.name == self.role else f"{self.role}:{self.name}"
 
 
 class Credentials:

@@ -46,12 +46,6 @@ class Vault:
             "DELETE FROM records WHERE pseudonym = ? AND kind = ?", self.pseudonym, kind
         )
 
-    def drop_if_damaged(self, kind: str) -> None:
-        try:
-            self.read(kind, object)
-        except DamagedRecord:
-            self.drop(kind)
-
     def customer(self) -> Customer:
         if customer := self.read("references", Customer):
             return customer

@@ -16,7 +16,7 @@ class GuidedEnrolment:
 
     @property
     def missing(self) -> int:
-        return self.needed - len(self.references)
+        return max(self.needed - len(self.references), 0)
 
     def offer(self, verifier: Verifier, signature: Signature) -> None:
         """Add a signature. On EnrolmentRefused the one at fault is gone: maybe an earlier one."""
@@ -24,7 +24,7 @@ class GuidedEnrolment:
         try:
             check_references(verifier, offered)
         except EnrolmentRefused as refusal:
-            del offered[0 if refusal.index is None else refusal.index]
+            del offered[refusal.index]
             self._refusals += 1
             if self._refusals > MAX_REFUSALS:
                 raise Conflict(f"gave up after {self._refusals} refusals: {refusal}") from None

@@ -111,7 +111,7 @@ class Kiosk:
             customer = Customer(request.customer, stamp, inks, source=request.source)
             vault = self.store.customers.put(customer)
             vault.write("template", template)
-            vault.drop_if_damaged("history")
+            self.store.mend(vault)
             for number in self.referrals.numbers(vault):
                 self.referrals.remove(number)
             self.store.lockouts.delete(self._tag(request.customer))

@@ -38,6 +38,7 @@ class Ink(Struct, frozen=True):
     unit: Literal["mm", "device"]
     has_pressure: bool
     has_tilt: bool
+    surface: tuple[float, float] | None
 
     def __repr__(self) -> str:
         return "<Ink>"
@@ -53,6 +54,7 @@ class Ink(Struct, frozen=True):
             signature.unit,
             pressure is not None,
             tilt is not None,
+            signature.surface,
         )
 
     def signature(self) -> Signature:
@@ -66,6 +68,7 @@ class Ink(Struct, frozen=True):
             unit=self.unit,
             pressure=columns[3] if self.has_pressure else None,
             tilt=columns[-2:].T if self.has_tilt else None,
+            surface=self.surface,
         )
 
 

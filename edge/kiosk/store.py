@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Self
 
 from edge.kiosk.audit import AuditLog
-from edge.kiosk.customers import Customers
+from edge.kiosk.customers import Customers, Vault
 from edge.kiosk.database import Database
 from edge.kiosk.errors import DamagedRecord, StoreError
 from edge.kiosk.files import append_private, make_private_folder, private_draft, write_private
 from edge.kiosk.keys import Identity, StoreKey, locate_key, read_key
-from edge.kiosk.records import Erasure, Stamp
+from edge.kiosk.records import Erasure, Stamp, customer_digest
 from edge.kiosk.sealing import SealedTable, Sealer
 from edge.kiosk.settings import load_settings
 from edge.policy.lockout import Lockout
@@ -106,6 +106,19 @@ class Store:
         erasures = max((stamp.erasures for stamp in known), default=0)
         generation = max([unreadable, *(stamp.generation for stamp in known)])
         return Stamp(erasures + erasing, generation + 1, time.time(), self.identity.id)
+
+    def mend(self, vault: Vault) -> None:
+        """Drop whichever is damaged of the records that a customer can do without."""
+        for kind in ("template", "history"):
+            try:
+                vault.read(kind, object)
+            except DamagedRecord:
+                vault.drop(kind)
+        tag = self.customers.tag(customer_digest(vault.customer_id))
+        try:
+            self.lockouts.get(tag)
+        except DamagedRecord:
+            self.lockouts.delete(tag)
 
     def erase(self, erasure: Erasure, *, actor: str) -> bool:
         """Keep the erasure, destroy its customer and log that. Say whether there was one."""

@@ -1,0 +1,142 @@
+"""The daemon's start-up, idling, memory, and time from Done to a decision over HTTP.
+
+    python -m benchmarks.serving                                          # a quick look
+    python -m benchmarks.serving --customers 100000 --verifications 20000  # needs 3 GB of disk
+
+Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
+Each reads a simulated pad on a pty. Linux only.
+"""
+
+import argparse
+import os
+import random
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from edge.kiosk.records import Customer, Ink, customer_digest
+from edge.kiosk.store import Store
+from firmware_bridge import Signature
+from firmware_bridge.simulation import SimulatedPad
+from firmware_bridge.synthetic import Writer
+from tests.kiosk.running import Daemon, heard, on_pad, until
+from tests.kiosk.support import as_csv
+
+FEW = 100
+WRITERS = [Writer(8_000_000 + number) for number in range(20)]
+TAKES = 60  # more than a customer's history and updates hold, so none comes back as a replay
+BATCH = 1000
+
+
+def populate(state: Path, customers: int) -> None:
+    references = [tuple(Ink.of(writer.sign(take=take)) for take in range(5)) for writer in WRITERS]
+    with Store.open(state, create=True) as store:
+        for start in range(0, customers, BATCH):
+            with store.transaction():
+                for number in range(start, min(start + BATCH, customers)):
+                    name = str(number)
+                    stamp = store.next_stamp(customer_digest(name))
+                    store.customers.put(Customer(name, stamp, references[number % len(WRITERS)]))
+                    store.audit.append("enrolled", actor="benchmark", customer=name)
+
+
+class Branch:
+    """A daemon, its pad, and customers who come in at random."""
+
+    def __init__(self, daemon: Daemon, pad: SimulatedPad, customers: int) -> None:
+        self.daemon, self.pad, self.customers = daemon, pad, customers
+        self.decisions: Counter[str] = Counter()
+        self._visits: Counter[int] = Counter()
+        self._rng = random.Random(0)
+
+    def visit(self, probes: list[list[tuple[Signature, bytes]]], source: str) -> float:
+        """One verification. Returns the seconds from Done, or from the upload, to its decision."""
+        client, number = self.daemon.teller, self._rng.randrange(self.customers)
+        self._visits[number] += 1
+        signature, file = probes[number % len(WRITERS)][self._visits[number] % TAKES]
+        session = client.start("verify", str(number), source=source, transaction="T")
+        if source == "tablet":
+            self.pad.sign(signature, paced=False)
+            heard(self.pad)
+        action, body = ("done", None) if source == "tablet" else ("file", file)
+        started = time.perf_counter()
+        outcome = client.post(f"{session}/{action}", body)["outcome"]
+        seconds = time.perf_counter() - started
+        assert outcome["score"] is not None
+        self.decisions[outcome["decision"]] += 1
+        if outcome["wait_s"]:
+            client.post(f"/v1/customers/{number}/unlock")
+        return seconds
+
+    def megabytes(self, field: str = "VmRSS") -> float:
+        status = Path(f"/proc/{self.daemon.process.pid}/status").read_text()
+        return int(status.split(f"{field}:")[1].split()[0]) * 1024 / 1e6
+
+    def cpu_s(self) -> float:
+        threads = Path(f"/proc/{self.daemon.process.pid}/task").glob("*/schedstat")
+        return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
+@contextmanager
+def branch(state: Path, customers: int) -> Iterator[Branch]:
+    populate(state, customers)
+    with (
+        SimulatedPad("line") as pad,
+        Daemon(state, on_pad(pad, "[sources]\nupload = true")) as daemon,
+    ):
+        until(lambda: daemon.teller.get("/v1/health")["tablet"]["state"] == "ready")
+        size = (state / "kiosk.db").stat().st_size / 1e6
+        print(
+            f"{customers:,} customers, {size:,.0f} MB: ready in {daemon.start_s:.2f} s", flush=True
+        )
+        yield Branch(daemon, pad, customers)
+
+
+def compare(branches: list[Branch], probes: list, source: str, count: int) -> None:
+    times = np.array([[each.visit(probes, source) for each in branches] for _ in range(count)])
+    medians, tails = 1000 * np.percentile(times, [50, 99], axis=0)
+    for each, median, tail in zip(branches, medians, tails, strict=True):
+        print(f"{source}, {each.customers:,} customers: median {median:.1f} ms, 99th {tail:.1f} ms")
+    print(f"  ratio at the 99th percentile: {tails[1] / tails[0]:.2f}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--customers", type=int, default=2000)
+    parser.add_argument("--timed", type=int, default=200, help="verifications for each percentile")
+    parser.add_argument("--verifications", type=int, default=1000, help="while memory is watched")
+    parser.add_argument("--idle", type=float, default=10, metavar="SECONDS")
+    args = parser.parse_args()
+    inks = ([writer.sign(sitting=1 + take) for take in range(TAKES)] for writer in WRITERS)
+    probes = [[(ink, as_csv(ink)) for ink in takes] for takes in inks]
+
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        few = stack.enter_context(branch(Path(folder) / "few", FEW))
+        many = stack.enter_context(branch(Path(folder) / "many", args.customers))
+        os.sync()
+        for source in ("tablet", "upload"):
+            compare([few, many], probes, source, args.timed)
+
+        sizes = [many.megabytes()]
+        for _ in range(4):
+            for _ in range(args.verifications // 4):
+                many.visit(probes, "upload")
+            sizes.append(many.megabytes())
+        print(f"MB over {args.verifications:,} verifications: {np.round(sizes, 1).tolist()}")
+        print(f"peak {many.megabytes('VmHWM'):.1f} MB; decisions {dict(many.decisions)}")
+
+        screen = many.daemon.events("screen")
+        next(screen)
+        before = many.cpu_s()
+        time.sleep(args.idle)
+        print(f"idle, with the screen open: {(many.cpu_s() - before) / args.idle:.2%} of a core")
+        print(f"load average {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The daemon: the pen, the HTTP API, the signing screen and the teller console."""

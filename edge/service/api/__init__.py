@@ -1,0 +1,18 @@
+"""The HTTP API, one module for each topic."""
+
+from typing import Any, get_args
+
+from edge.kiosk.credentials import Role
+from edge.service.api import customers, events, health, records, sessions
+from edge.service.openapi import describe
+from edge.service.routing import Call, Routes
+
+routes = Routes(
+    [*sessions.routes, *events.routes, *customers.routes, *records.routes, *health.routes]
+)
+
+
+@routes("GET /v1/openapi.json", *get_args(Role))
+async def openapi(call: Call) -> dict[str, Any]:
+    """Get this description."""
+    return describe(routes)

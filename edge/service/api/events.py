@@ -1,0 +1,105 @@
+"""The stream of state and live ink."""
+
+import asyncio
+from contextlib import suppress
+
+import msgspec
+from aiohttp import web
+from msgspec import Struct
+
+from edge.service.routing import Call, Routes
+from edge.service.session import ScreenSession, SessionView
+from firmware_bridge import PenproofError
+from firmware_bridge.capture import InkPoint
+
+routes = Routes()
+
+MAX_STREAMS = 8  # for one credential
+HEARTBEAT_S = 10.0
+FRAME_S = 0.008  # ink goes out in batches, twice for each frame that a screen draws
+
+
+class TabletView(Struct, frozen=True):
+    ready: bool
+    aspect: float | None = None  # width over height
+    on_screen: bool = False
+
+
+class KioskView(Struct, frozen=True):
+    tablet: TabletView | None  # null where the settings switch it off
+    self_service: bool
+    busy: bool
+    session: SessionView | ScreenSession | None
+
+
+@routes("GET /v1/events", "screen", "integrator", "teller", media_type="text/event-stream")
+async def follow_events(call: Call) -> web.StreamResponse:
+    """Follow the kiosk's state and live ink, as server-sent events.
+
+    `state` comes first, on every change and at least every ten seconds. It holds `tablet`,
+    `self_service`, `busy` and `session`. `ink` holds points as `[x, y, pressure, starts_stroke]`,
+    with x and y from 0 to 1 from the top left; a change of the session's `id` or `turn` wipes them.
+    Ink goes to the screen and to the caller that started the session.
+    """
+    if sum(name == call.caller.name for name in call.streams.values()) >= MAX_STREAMS:
+        raise PenproofError(f"this credential has {MAX_STREAMS} event streams open already")
+    response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+    task = asyncio.current_task()
+    call.streams[task] = call.caller.name
+    try:
+        await response.prepare(call.request)
+        with suppress(ConnectionError, PenproofError):
+            await _stream(call, response)
+    finally:
+        del call.streams[task]
+    return response
+
+
+async def _stream(call: Call, response: web.StreamResponse) -> None:
+    # Each pass sends the difference to what is true now, so a slow reader queues nothing.
+    shown: KioskView | None = None
+    ink: list[InkPoint] = []
+    sent = 0
+
+    def behind() -> bool:
+        return _view(call) != shown or len(_ink(call)) > (sent if _ink(call) is ink else 0)
+
+    while call.credentials.holder(call.caller.token):
+        view, events = _view(call), []
+        if view != shown or not behind():
+            events.append(_event("state", view))
+        if _ink(call) is not ink:
+            ink, sent = _ink(call), 0
+        if len(ink) > sent:
+            events.append(_event("ink", ink[sent:]))
+        shown, sent = view, len(ink)
+        await response.write(b"".join(events))
+        await asyncio.sleep(FRAME_S)
+        await call.desk.wait_until(behind, HEARTBEAT_S)
+
+
+def _view(call: Call) -> KioskView:
+    session, reader = call.desk.session, call.desk.reader
+    tablet = None
+    if reader and (found := reader.status.tablet):
+        tablet = TabletView(True, found.width / found.height, found.on_screen)
+    elif reader:
+        tablet = TabletView(ready=False)
+    return KioskView(
+        tablet,
+        call.kiosk.settings.screen.self_service,
+        busy=bool(session and session.open),
+        session=session.view_for(call.caller)
+        if session and session.visible_to(call.caller)
+        else None,
+    )
+
+
+def _ink(call: Call) -> list[InkPoint]:
+    session, caller = call.desk.session, call.caller
+    theirs = session and (caller.role == "screen" or caller.actor == session.request.actor)
+    return session.ink if session and theirs else []
+
+
+def _event(name: str, data: object) -> bytes:
+    return b"event: %s\ndata: %s\n\n" % (name.encode(), msgspec.json.encode(data))

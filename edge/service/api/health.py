@@ -1,0 +1,49 @@
+"""Who the caller is, and how the kiosk is doing."""
+
+from typing import Any, get_args
+
+from aiohttp import web
+from msgspec import Struct
+from prometheus_client import generate_latest
+
+from edge.kiosk.credentials import Role
+from edge.kiosk.status import gather_status
+from edge.service.routing import Call, Routes
+
+routes = Routes()
+
+
+class Caller(Struct):
+    name: str
+    role: Role
+
+
+@routes("GET /v1/me", *get_args(Role))
+async def identify(call: Call) -> Caller:
+    """Get the name and role of the credential."""
+    return Caller(call.caller.name, call.caller.role)
+
+
+@routes("GET /v1/health", "integrator", "teller", "monitor")
+async def get_health(call: Call) -> dict[str, Any]:
+    """Get what `penproof status --json` prints, with `tablet` and `sources`."""
+    kiosk, reader = call.kiosk, call.desk.reader
+    facts = await call.desk.decide(
+        gather_status, kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store
+    )
+    tablet = reader and {"state": reader.status.state, "message": reader.status.message}
+    if reader and not reader.status.ready:
+        facts["healthy"] = False
+        facts["problems"].append(f"the tablet is not ready: {reader.status.message}")
+    return facts | {"tablet": tablet, "sources": kiosk.settings.sources}
+
+
+@routes("GET /metrics", "integrator", "teller", "monitor", media_type="text/plain")
+async def get_metrics(call: Call) -> web.StreamResponse:
+    """Get metrics in Prometheus's text format."""
+    reader = call.desk.reader
+    facts = await get_health(call) | {"tablet_ready": reader and reader.status.ready}
+    for name, gauge in call.metrics.gauges.items():
+        gauge.set(facts[name] or 0)
+    text = generate_latest(call.metrics.registry)
+    return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4"})

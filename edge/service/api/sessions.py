@@ -1,0 +1,162 @@
+"""Starting, following and ending enrolments and verifications."""
+
+from collections.abc import Callable
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from edge.kiosk.errors import BadRequest, Conflict, NotFound
+from edge.kiosk.guided import GuidedEnrolment
+from edge.kiosk.kiosk import Request
+from edge.kiosk.records import Source
+from edge.service.pads import Pad
+from edge.service.routing import Call, Forbidden, Routes
+from edge.service.session import Kind, ScreenSession, Session, SessionView
+from firmware_bridge import PenproofError, UnusableSignature
+
+routes = Routes()
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+
+
+class Start(Struct, forbid_unknown_fields=True):
+    kind: Kind
+    customer: str
+    transaction: str | None = None
+    source: Literal["tablet", "browser", "upload"] | None = None
+    replace: bool = False
+
+
+class SelfService(Struct, forbid_unknown_fields=True):
+    customer: str
+
+
+class Wait(Struct, forbid_unknown_fields=True):
+    wait_s: Annotated[float, Meta(ge=0, le=300)] = 0
+
+
+class SigningArea(Struct, forbid_unknown_fields=True):
+    left: Share
+    top: Share
+    right: Share
+    bottom: Share
+
+
+@routes("POST /v1/sessions", "integrator", "teller")
+async def start_session(call: Call, body: Start) -> SessionView:
+    """Start an enrolment or a verification.
+
+    The ink comes from the tablet unless `source` names another that the settings allow. Only a
+    teller may `replace` an enrolment. For a locked customer the session is done at once.
+    """
+    if body.replace and body.kind != "enroll":
+        raise BadRequest("`replace` belongs to an enrolment")
+    if body.replace and call.caller.role != "teller":
+        raise Forbidden("only a teller may replace an enrolment")
+    source = _source(call, body.source)
+    session = Session(Request(body.customer, call.caller.actor, source, body.transaction))
+    if body.kind == "enroll":
+        session.enrolment = GuidedEnrolment(call.kiosk.settings.policy.references)
+        session.replacing = body.replace
+    await call.desk.start(session)
+    return session.view()
+
+
+@routes("POST /v1/screen/sessions", "screen")
+async def start_self_service(call: Call, body: SelfService) -> ScreenSession:
+    """Start a verification for an ID that a customer typed. An unknown one acts as a mismatch."""
+    if not call.kiosk.settings.screen.self_service:
+        raise Forbidden("screen.self_service is switched off")
+    session = Session(Request(body.customer, call.caller.actor, _source(call, None)))
+    session.self_service = True
+    await call.desk.start(session)
+    return session.screen_view()
+
+
+@routes("PUT /v1/screen/area", "screen")
+async def set_signing_area(call: Call, body: SigningArea) -> None:
+    """Say where the pad is drawn, so that on a pen display a tap on a button is not ink."""
+    if body.left >= body.right or body.top >= body.bottom:
+        raise BadRequest("the signing area is empty")
+    call.desk.signing_area = (body.left, body.top, body.right, body.bottom)
+
+
+@routes("GET /v1/sessions/{session_id}", "integrator", "teller")
+async def get_session(call: Call, session_id: str, query: Wait) -> SessionView:
+    """Get a session, after waiting up to `wait_s` seconds for it to end."""
+    session = _find(call, session_id)
+    await call.desk.wait_until(lambda: not session.open, query.wait_s)
+    return session.view()
+
+
+@routes("POST /v1/sessions/{session_id}/done", "screen", "integrator", "teller")
+async def press_done(call: Call, session_id: str) -> SessionView | ScreenSession:
+    """End the tablet's ink without waiting for a pause, and get what comes of it."""
+    return await _submit(call, _find(call, session_id), lambda pad: pad.done())
+
+
+@routes("POST /v1/sessions/{session_id}/ink", "screen")
+async def send_browser_ink(call: Call, session_id: str, body: bytes) -> SessionView | ScreenSession:
+    """Send what was drawn in the browser, to a session whose source is `browser`."""
+    return await _send(call, session_id, "browser", body)
+
+
+@routes("POST /v1/sessions/{session_id}/file", "integrator", "teller")
+async def upload_file(call: Call, session_id: str, body: bytes) -> SessionView | ScreenSession:
+    """Send a signature file, to a session whose source is `upload`."""
+    return await _send(call, session_id, "upload", body)
+
+
+@routes("POST /v1/sessions/{session_id}/clear", "screen", "integrator", "teller")
+async def clear_ink(call: Call, session_id: str) -> None:
+    """Wipe the ink so far."""
+    call.desk.clear(_find(call, session_id))
+
+
+@routes("POST /v1/sessions/{session_id}/cancel", "screen", "integrator", "teller")
+async def cancel_session(call: Call, session_id: str) -> SessionView | ScreenSession:
+    """Cancel a session. One whose signature is being judged still ends with its outcome."""
+    session = _find(call, session_id)
+    await call.desk.cancel(session)
+    return session.view_for(call.caller)
+
+
+def _source(call: Call, asked: Source | None) -> Source:
+    sources, reader = call.kiosk.settings.sources, call.desk.reader
+    source: Source = asked or ("tablet" if sources.tablet else "browser")
+    if not getattr(sources, source):
+        raise Forbidden(f"sources.{source} is switched off in this kiosk's settings")
+    if source == "tablet" and reader and not reader.status.ready:
+        raise PenproofError(f"the tablet is not ready: {reader.status.message}")
+    return source
+
+
+def _find(call: Call, session_id: str) -> Session:
+    session = call.desk.find(session_id)
+    if not session.visible_to(call.caller):
+        raise NotFound("another caller started this session")
+    return session
+
+
+async def _send(
+    call: Call, session_id: str, source: Source, content: bytes
+) -> SessionView | ScreenSession:
+    session = _find(call, session_id)
+    if session.request.source != source:
+        raise Forbidden(f"this session's source is {session.request.source}, not {source}")
+    # Answering with an outcome that other ink earned would vouch for this ink.
+    if session.state == "checking" or (session.outcome and session.outcome.decision != "locked"):
+        raise Conflict("this session has its signature already")
+    return await _submit(call, session, lambda pad: pad.send(content))
+
+
+async def _submit(
+    call: Call, session: Session, hand_in: Callable[[Pad], None]
+) -> SessionView | ScreenSession:
+    await call.desk.submit(session, hand_in)
+    if call.caller.role != "screen":
+        if session.error:
+            raise session.error
+        if session.notice and session.open:
+            raise UnusableSignature(session.notice.message)
+    return session.view_for(call.caller)

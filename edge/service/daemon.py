@@ -1,0 +1,152 @@
+"""Start the parts, keep house, and stop cleanly."""
+
+import asyncio
+import logging
+import os
+import signal
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from aiohttp import web
+
+from edge.kiosk.credentials import Credentials
+from edge.kiosk.errors import SettingsError
+from edge.kiosk.files import private_draft
+from edge.kiosk.kiosk import Kiosk
+from edge.service import systemd
+from edge.service.app import make_app
+from edge.service.desk import Desk
+from edge.service.metrics import Metrics
+from edge.service.network import Listener, listeners
+from edge.service.routing import Services
+from firmware_bridge import PenproofError
+from firmware_bridge.capture import DeviceStatus, PenReader, PenSettings
+
+HOUSEKEEPING_S = 5.0
+SHUTDOWN_S = 2.0
+
+log = logging.getLogger(__name__)
+
+
+async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None]) -> None:
+    """Run until SIGTERM or SIGINT. `on_ready` is told the loopback address."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    loop.set_default_executor(ThreadPoolExecutor(2, "lookup"))
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        with suppress(NotImplementedError):  # on Windows, Ctrl-C cancels this task instead
+            loop.add_signal_handler(stop_signal, stop.set)
+
+    wanted = listeners(kiosk.settings.service, kiosk.state)
+    kiosk.verifier.get()
+    credentials, metrics = Credentials(kiosk.store), Metrics()
+    credentials.make_first()
+    desk = Desk(kiosk, metrics)
+    services = Services(kiosk, desk, credentials, metrics, streams={})
+
+    async with AsyncExitStack() as stack:
+        stack.callback(desk.close)
+        if kiosk.settings.sources.tablet:
+            desk.reader = await _start_reader(pen, desk, stack)
+        addresses = [await _listen(listener, services, stack) for listener in wanted]
+        stack.push_async_callback(_wind_down, services)
+        housekeeper = _Housekeeper(services, addresses[0])
+        housekeeper.write_launcher()
+        on_ready(addresses[0])
+        systemd.notify("READY=1")
+        while not stop.is_set():
+            await housekeeper.make_round()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(stop.wait(), housekeeper.interval_s)
+        systemd.notify("STOPPING=1")
+    log.info("stopped")
+
+
+async def _start_reader(pen: PenSettings, desk: Desk, stack: AsyncExitStack) -> PenReader:
+    loop = asyncio.get_running_loop()
+
+    def on_status(status: DeviceStatus) -> None:
+        level = logging.INFO if status.ready else logging.WARNING
+        log.log(level, "tablet %s: %s", status.state, status.message)
+        loop.call_soon_threadsafe(desk.announce)
+
+    reader = stack.enter_context(PenReader(pen, on_status))
+    # A tablet that is there should be ready by the time the daemon says that it is.
+    await desk.wait_until(lambda: reader.status.state != "searching", 0.5)
+    return reader
+
+
+async def _listen(listener: Listener, services: Services, stack: AsyncExitStack) -> str:
+    # No access log: paths hold customer IDs, and the journal outlives an erasure.
+    # Its complaints about malformed requests quote them, credentials and all.
+    silent = logging.Logger("aiohttp", logging.CRITICAL)
+    runner = web.AppRunner(
+        make_app(services, listener), access_log=None, logger=silent, shutdown_timeout=SHUTDOWN_S
+    )
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    try:
+        await web.TCPSite(runner, listener.host, listener.port, ssl_context=listener.tls).start()
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise SettingsError(f"cannot listen on {listener.host}:{listener.port}: {cause}") from None
+    host, port = runner.addresses[0][:2]
+    address = (
+        f"{'https' if listener.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+    )
+    log.info("listening on %s", address)
+    return address
+
+
+async def _wind_down(services: Services) -> None:
+    if services.desk.session:
+        await services.desk.cancel(services.desk.session)
+    for stream in filter(None, list(services.streams)):
+        stream.cancel()
+
+
+class _Housekeeper:
+    def __init__(self, services: Services, address: str) -> None:
+        self.interval_s = min(HOUSEKEEPING_S, (systemd.watchdog_s() or HOUSEKEEPING_S * 3) / 3)
+        self._services = services
+        self._address = address
+        self._launcher = b""
+        self._trouble: str | None = None
+
+    async def make_round(self) -> None:
+        desk = self._services.desk
+        desk.forget()
+        trouble = await desk.decide(self._tidy)
+        if trouble and trouble != self._trouble:
+            log.error("%s", trouble)
+        self._trouble = trouble
+        # Only here is it known that the loop, the deciding thread and the pen's thread all run.
+        if not desk.reader or desk.reader.alive:
+            systemd.notify("WATCHDOG=1")
+
+    def write_launcher(self) -> None:
+        """A page in systemd's runtime folder that opens the screen with its credential."""
+        folder = os.environ.get("RUNTIME_DIRECTORY")
+        screen = self._services.credentials.all().get("screen")
+        if not folder or not screen:
+            return
+        page = (
+            f'<meta http-equiv="refresh" content="0;url={self._address}/#{screen.token}">'.encode()
+        )
+        if page != self._launcher:
+            with private_draft(Path(folder) / "screen.html") as draft:
+                draft.write_bytes(page)
+                draft.chmod(0o640)
+            self._launcher = page
+
+    def _tidy(self) -> str | None:
+        kiosk = self._services.kiosk
+        try:
+            kiosk.verifier.get()  # so that no customer waits while a new bundle loads
+            kiosk.referrals.remove_expired()
+            kiosk.store.database.scrub()
+            self.write_launcher()
+        except (PenproofError, OSError) as error:
+            return str(error)
+        return kiosk.verifier.problem

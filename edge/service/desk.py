@@ -1,0 +1,248 @@
+"""The signing desk: one session at a time, from its start to its outcome.
+
+All of this runs on the event loop. The pen has a thread of its own, and so has deciding.
+"""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+from edge.kiosk.errors import Conflict, NotFound
+from edge.kiosk.kiosk import Kiosk, Outcome
+from edge.policy.enrolment import EnrolmentRefused
+from edge.service.metrics import Metrics
+from edge.service.pads import Pad, PostedPad, TabletPad
+from edge.service.session import Notice, Session, State
+from firmware_bridge import PenproofError, Signature, UnusableSignature
+from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+MAX_TRIES = 20  # signatures in one session, usable or not
+SHOWN_FOR_S = 8.0  # an ended session stays on the screen
+KEPT_FOR_S = 600.0  # and stays to be asked about; its receipt stays in the audit log
+KEPT_SESSIONS = 100
+# An unknown ID is quicker to turn down than a mismatch, so the screen hears of both equally late.
+SELF_SERVICE_FAILURE_S = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class Desk:
+    def __init__(self, kiosk: Kiosk, metrics: Metrics) -> None:
+        self.kiosk = kiosk
+        self.session: Session | None = None  # the open one, or the last while it is still shown
+        self.reader: PenReader | None = None
+        self.signing_area: Area | None = None  # where the screen draws its pad
+        self._metrics = metrics
+        self._loop = asyncio.get_running_loop()
+        self._decider = ThreadPoolExecutor(1, "decider")
+        self._change: asyncio.Future[None] = self._loop.create_future()
+        self._pad: Pad | None = None
+        self._last_tablet_pad: Pad | None = None
+        self._running: asyncio.Task[None] | None = None
+        self._starting = asyncio.Lock()
+        self._ended: deque[tuple[float, Session]] = deque(maxlen=KEPT_SESSIONS)
+
+    async def decide(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run something that writes to the store."""
+        return await self._loop.run_in_executor(self._decider, partial(work, *args, **kwargs))
+
+    def announce(self) -> None:
+        self._change.set_result(None)
+        self._change = self._loop.create_future()
+
+    async def wait_until(self, condition: Callable[[], bool], seconds: float | None) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not condition():
+                    await asyncio.wait([self._change])
+
+    def find(self, session_id: str) -> Session:
+        for session in (self.session, *(session for _, session in self._ended)):
+            if session and session.id == session_id:
+                return session
+        raise NotFound("there is no such session, or it ended more than ten minutes ago")
+
+    async def start(self, session: Session) -> None:
+        async with self._starting:
+            if self.session and self.session.open:
+                raise Conflict("the kiosk is busy with another session")
+            locked = await self.decide(self._admit, session)
+            self.session = session
+            if locked:
+                session.outcome = locked
+                self._end(session, "done")
+            else:
+                self._running = asyncio.create_task(self._run(session))
+        await self.wait_until(lambda: session.state != "waiting", 0.1)
+
+    async def submit(self, session: Session, hand_in: Callable[[Pad], None]) -> None:
+        """End the ink, and wait for what comes of it."""
+        turn = session.turn
+        if self._pad and session.state == "signing":
+            hand_in(self._pad)
+        elif session.state not in ("checking", "done"):
+            raise Conflict(f"the session takes no ink now: it is {session.state}")
+        await self.wait_until(lambda: session.turn != turn or not session.open, None)
+
+    def clear(self, session: Session) -> None:
+        if self._pad and session.state == "signing":
+            self._pad.clear()
+            session.wipe()
+            self.announce()
+
+    async def cancel(self, session: Session) -> None:
+        """A signature that is being judged still gets its outcome."""
+        if session.open:
+            session.cancelled = True
+            if self._pad:
+                self._pad.cancel()
+            self.announce()
+            await self.wait_until(lambda: not session.open, None)
+
+    def forget(self, customer_id: str | None = None) -> None:
+        """Drop the ended sessions that are old, or that are this customer's."""
+        for ended in list(self._ended):
+            at, session = ended
+            if time.monotonic() - at > KEPT_FOR_S or session.request.customer == customer_id:
+                self._ended.remove(ended)
+                self._stop_showing(session.id)
+
+    def close(self) -> None:
+        self._decider.shutdown()
+
+    def _admit(self, session: Session) -> Outcome | None:
+        request = session.request
+        if session.enrolment:
+            self.kiosk.store.database.check_writable()
+            if not session.replacing:
+                self.kiosk.require_new(request.customer)
+            return None
+        locked = self.kiosk.admit(request, conceal_unknown=session.self_service)
+        if session.self_service:
+            # Not waited for, since the time that it takes would tell whether the ID exists.
+            self._decider.submit(self.kiosk.prepare, request.customer)
+        elif not locked:
+            self.kiosk.prepare(request.customer)
+        return locked
+
+    async def _run(self, session: Session) -> None:
+        try:
+            for _ in range(MAX_TRIES):
+                session.outcome = await self._take_turn(session)
+                if session.outcome:
+                    return self._end(session, "done")
+            raise Conflict(f"gave up after {MAX_TRIES} tries")
+        except CaptureCancelled:
+            self._end(session, "cancelled")
+        except CaptureTimeout:
+            self._end(session, "timed-out")
+        except Exception as error:
+            expected = isinstance(error, PenproofError | OSError)
+            log.error("a session failed: %s", _loggable(error), exc_info=not expected)
+            session.error = error
+            self._end(session, "failed")
+
+    async def _take_turn(self, session: Session) -> Outcome | None:
+        """Take one signature. There is no outcome yet if another is needed."""
+        signature = None
+        try:
+            signature = await self._collect(session)
+            session.state, session.notice = "checking", None
+            self.announce()
+            return await self._use(session, signature)
+        except UnusableSignature as error:
+            self._metrics.unusable.inc()
+            session.notice = Notice(_notice_code(error, session, signature), str(error))
+            return None
+
+    async def _collect(self, session: Session) -> Signature:
+        if session.request.source == "tablet" and self._last_tablet_pad:
+            quiet = asyncio.create_task(self._last_tablet_pad.quiet())
+            quiet.add_done_callback(lambda _: self.announce())
+            await self.wait_until(lambda: quiet.done() or session.cancelled, None)
+        if session.cancelled:
+            raise CaptureCancelled("the session was cancelled")
+        self._pad = self._open_pad(session)
+        session.wipe()
+        session.state = "signing"
+        self.announce()
+        try:
+            return await self._pad.signature()
+        finally:
+            self._pad = None
+
+    def _open_pad(self, session: Session) -> Pad:
+        settings = self.kiosk.settings
+        if not (self.reader and session.request.source == "tablet"):
+            return PostedPad(settings.screen.timeout_s)
+
+        def show(points: list[InkPoint]) -> None:
+            session.ink += points
+            self.announce()
+
+        tablet = self.reader.status.tablet
+        area = settings.pen.area or (self.signing_area if tablet and tablet.on_screen else None)
+        self._last_tablet_pad = TabletPad(self.reader, area, settings.screen.timeout_s, show)
+        return self._last_tablet_pad
+
+    async def _use(self, session: Session, signature: Signature) -> Outcome | None:
+        kiosk, request = self.kiosk, session.request
+        if enrolment := session.enrolment:
+            try:
+                await self.decide(lambda: enrolment.offer(kiosk.verifier.get(), signature))
+            finally:
+                session.signed = len(enrolment.references)
+            if enrolment.missing:
+                return None
+            references = enrolment.references
+            return await self.decide(kiosk.enroll, request, references, replacing=session.replacing)
+
+        started = time.monotonic()
+        conceal = session.self_service
+        outcome = await self.decide(kiosk.verify, request, signature, conceal_unknown=conceal)
+        self._metrics.decision_seconds.observe(time.monotonic() - started)
+        if conceal and outcome.decision != "accept":
+            await asyncio.sleep(started + SELF_SERVICE_FAILURE_S - time.monotonic())
+        session.signed = 1
+        return outcome
+
+    def _end(self, session: Session, state: State) -> None:
+        session.state = state
+        session.wipe()
+        if session.enrolment:
+            session.enrolment.references = []
+        ending = session.outcome.decision if session.outcome else state
+        self._metrics.sessions.labels(ending).inc()
+        log.info(
+            "session from %s, ink by %s: %s", session.request.actor, session.request.source, ending
+        )
+        self._ended.append((time.monotonic(), session))
+        self._loop.call_later(SHOWN_FOR_S, self._stop_showing, session.id)
+        self.announce()
+
+    def _stop_showing(self, session_id: str) -> None:
+        if self.session and self.session.id == session_id:
+            self.session = None
+            self.announce()
+
+
+def _notice_code(error: UnusableSignature, session: Session, signature: Signature | None) -> str:
+    if isinstance(error, EnrolmentRefused):
+        return error.kind
+    if signature or session.request.source != "tablet":
+        return "unusable"
+    return "interrupted" if session.ink else "empty"
+
+
+def _loggable(error: Exception) -> str:
+    """The journal outlives an erasure, so an error that may name a customer gives only its kind."""
+    return type(error).__name__ if isinstance(error, NotFound | Conflict) else str(error)
