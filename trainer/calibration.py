@@ -14,7 +14,7 @@ from trainer.thresholds import LIMITS, Limits, fit_operating_point
 def calibrate(
     bundle: Bundle, corpus: Corpus, references: int = 5, limits: Mapping[str, Limits] = LIMITS
 ) -> Bundle:
-    """The same model with new thresholds. The corpus's writers must not be those it was fitted on."""
+    """The same model with new thresholds. The corpus's writers must be new to it."""
     scores = score_corpus(Verifier(bundle), corpus, references)
     manifest = bundle.manifest
     points, shortfalls = dict(manifest.operating_points), []

@@ -46,7 +46,9 @@ def load_corpus(folder: Path | str) -> list[Writer]:
     folder = Path(folder)
     if not folder.is_dir():
         raise CorpusError(f"{folder} is not a folder")
-    signatures: defaultdict[str, tuple[list[Signature], ...]] = defaultdict(lambda: ([], []))
+    signatures: defaultdict[str, tuple[list[Signature], list[Signature]]] = defaultdict(
+        lambda: ([], [])
+    )
     faults = []
     for entry in _entries(folder):
         try:

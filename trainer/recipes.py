@@ -37,7 +37,8 @@ class Recipe:
         return files
 
     def fit_scorers(self, corpus: Corpus, rng: Generator) -> dict[str, bytes]:
-        settings, files = self.settings, {}
+        settings = self.settings
+        files: dict[str, bytes] = {}
         if settings.ivector:
             files |= fit_ivector(corpus, settings.trace, settings.ivector, self.ivector, rng)
         if settings.alignment:

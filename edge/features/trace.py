@@ -12,7 +12,9 @@ from firmware_bridge import Signature, UnusableSignature
 
 MIN_SAMPLES = 8
 MIN_INK_S = 0.1
-MAX_INK_S = 30.0
+MAX_INK_S = 120.0
+# Slower ink is sampled more sparsely, since alignment costs the square of the length.
+MAX_SAMPLES = 2000
 MIN_SIZE_MM = 1.0
 # A longer silence is a pen at rest. It is shortened, so that one pause cannot swamp the rest.
 MAX_REST_S = 0.2
@@ -41,7 +43,7 @@ class Trace:
     pressure: Array | None
     inked: Array
     clock: Array
-    rate_hz: int
+    rate_hz: float
 
     @cached_property
     def velocity(self) -> Array:
@@ -61,7 +63,8 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
     steps[landings - 1] = np.clip(steps[landings - 1], 0.01, settings.max_lift_s)
     _check(signature, ink_s=steps.sum() - steps[landings - 1].sum(), total_s=steps.sum())
     times = np.concatenate([[0], steps.cumsum()])
-    grid = np.arange(int(times[-1] * settings.rate_hz + 1e-6) + 1) / settings.rate_hz
+    rate_hz = min(settings.rate_hz, MAX_SAMPLES / times[-1])
+    grid = np.arange(int(times[-1] * rate_hz + 1e-6) + 1) / rate_hz
 
     kernel = _low_pass_kernel(settings.low_pass_hz / settings.rate_hz)
     position = smooth(np.interp(grid, times, signature.x + 1j * signature.y), kernel)
@@ -76,7 +79,7 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
         pressure = np.interp(grid, times, signature.pressure / signature.pressure.mean())
         pressure = smooth(pressure, kernel)
     clock = np.interp(grid, times, signature.t - signature.t[0])
-    return Trace(position / radius, pressure, 1.0 - in_air % 2, clock, settings.rate_hz)
+    return Trace(position / radius, pressure, 1.0 - in_air % 2, clock, rate_hz)
 
 
 def _check(signature: Signature, ink_s: float, total_s: float) -> None:

@@ -38,7 +38,7 @@ class HabitScorer:
             np.sqrt(weights @ (speed - 1) ** 2),
             np.abs((acceleration * velocity.conj()).imag) @ (speed + SOFTENING) ** -2,
         ]
-        return np.log(np.array(habits) + 1e-3)
+        return np.asarray(np.log(np.add(habits, 1e-3)))
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
         return {"usual": np.mean(references, axis=0)}
