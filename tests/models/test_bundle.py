@@ -1,0 +1,104 @@
+import io
+import json
+
+import numpy as np
+import pytest
+
+from edge import Verifier
+from edge.arrays import from_npz, to_npz
+from edge.bundle import MAX_BUNDLE_BYTES, STARTER, BundleError, read_bundle
+from tests.bundles import write_copy
+from trainer import starter
+from trainer.export import write_bundle
+from trainer.recipes import DEFAULT
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_copy(tmp_path / "bundle")
+
+
+def edit_manifest(folder, change):
+    manifest = json.loads((folder / "manifest.json").read_text())
+    change(manifest)
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+
+
+def test_the_shipped_starter_matches_its_recipe_and_passes_its_self_test():
+    verifier = Verifier.load()
+    verifier.self_test()
+    manifest = verifier.bundle.manifest
+    assert manifest.settings == DEFAULT.settings
+    assert manifest.operating_points == starter.OPERATING_POINTS
+    assert {"ubm.npz", "t_matrix.npz", "wccn.npz", "svm.onnx"} <= manifest.files.keys()
+    assert sum(file.stat().st_size for file in STARTER.iterdir()) <= 3e6
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "cause"),
+    [
+        ("svm.onnx", lambda data: data[:-1], "svm.onnx is damaged"),
+        ("ubm.npz", lambda data: data[::-1], "ubm.npz is damaged"),
+        ("ubm.npz", lambda data: data + b"\0", "ubm.npz is oversized"),
+        ("manifest.json", lambda data: data[:200], "manifest.json is damaged"),
+        ("manifest.json", lambda data: b"\xff" + data, "manifest.json is damaged"),
+        ("manifest.json", lambda data: b'{"a":' + b"[" * 100_000, "manifest.json is damaged"),
+        ("manifest.json", lambda data: data + b" " * 10**6, "manifest.json is oversized"),
+    ],
+)
+def test_damaged_files_are_refused(folder, name, damage, cause):
+    (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    with pytest.raises(BundleError, match=cause):
+        Verifier.load(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda m: m.update(format=2, settings="changed"), "format 2 is newer"),
+        (lambda m: m["files"]["svm.onnx"].update(bytes=MAX_BUNDLE_BYTES), "oversized"),
+        (lambda m: m["files"].update({"../svm.onnx": m["files"]["svm.onnx"]}), "damaged.*files"),
+        (lambda m: m["files"].update({"more.npz": m["files"]["ubm.npz"]}), "more.npz is missing"),
+        (lambda m: m["files"].pop("wccn.npz"), "damaged.*wccn.npz"),
+        (lambda m: m["operating_points"]["standard"].update(accept=-99), "must rise"),
+        (lambda m: m["settings"].update(surprise=1), "unknown field `surprise`"),
+    ],
+)
+def test_a_wrong_manifest_is_refused(folder, change, cause):
+    edit_manifest(folder, change)
+    with pytest.raises(BundleError, match=cause):
+        Verifier.load(folder)
+
+
+def packed(save, **arrays):
+    file = io.BytesIO()
+    save(file, **arrays)
+    return file.getvalue()
+
+
+def test_arrays_hold_no_pickles_and_cannot_swell(tmp_path):
+    pickled = packed(np.savez, transform=np.array([{}]))
+    with pytest.raises(BundleError, match="allow_pickle"):
+        Verifier.load(write_copy(tmp_path / "pickle", files={"wccn.npz": pickled}))
+    swollen = packed(np.savez_compressed, transform=np.zeros(MAX_BUNDLE_BYTES + 1, np.uint8))
+    with pytest.raises(BundleError, match="oversized once unpacked"):
+        Verifier.load(write_copy(tmp_path / "swollen", files={"wccn.npz": swollen}))
+
+
+def test_the_self_test_notices_other_weights(tmp_path):
+    matrix = from_npz(read_bundle(STARTER).files["t_matrix.npz"])["matrix"]
+    changed = write_copy(tmp_path / "b", files={"t_matrix.npz": to_npz(matrix=matrix[::-1])})
+    with pytest.raises(BundleError, match="fails its self-test: a score differs"):
+        Verifier.load(changed).self_test()
+
+
+def test_writing_never_loses_what_is_there(folder):
+    bundle = read_bundle(STARTER)
+    with pytest.raises(BundleError, match="--overwrite"):
+        write_bundle(bundle, folder)
+    write_bundle(bundle, folder, overwrite=True)
+    assert read_bundle(folder).files == bundle.files
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(BundleError, match="more than a bundle"):
+        write_bundle(bundle, folder, overwrite=True)
+    assert (folder / "notes.txt").read_text() == "mine"
