@@ -1,34 +1,27 @@
 """The --state option of every command that touches a kiosk's data."""
 
 import argparse
-import getpass
 import os
 from pathlib import Path
 
-SYSTEM_STATE = Path("/var/lib/penproof")
+SYSTEM_STATE = "/var/lib/penproof"
+USER_STATE = "~/.local/state/penproof"
 
 
 def add_state_option(parser: argparse.ArgumentParser) -> None:
+    usual = SYSTEM_STATE if Path(SYSTEM_STATE).exists() else USER_STATE
     parser.add_argument(
         "--state",
-        type=Path,
-        default=_default_state(),
+        type=lambda text: Path(text).expanduser(),
+        default=os.environ.get("PENPROOF_STATE") or usual,
         metavar="DIR",
         help="the kiosk's state folder (default: %(default)s)",
     )
 
 
-def _default_state() -> Path:
-    if chosen := os.environ.get("PENPROOF_STATE"):
-        return Path(chosen)
-    if SYSTEM_STATE.exists():
-        return SYSTEM_STATE
-    return Path(os.path.expanduser("~/.local/state/penproof"))  # noqa: PTH111  needs no home
-
-
 def operator() -> str:
     """Who runs this command, for the audit log."""
-    try:
-        return f"command:{os.environ.get('SUDO_USER') or getpass.getuser()}"
-    except (KeyError, OSError):  # a container's user may have no name
-        return "command"
+    # Not from the user database, which may be reached through a socket.
+    names = map(os.environ.get, ("SUDO_USER", "LOGNAME", "USER", "USERNAME"))
+    name = next(filter(None, names), "")
+    return f"command:{name}" if name and name.isprintable() else "command"

@@ -122,6 +122,10 @@ class Database:
         with closing(Database(path)) as copy, self._translated():
             self._connection().backup(copy._connection())
 
+    def checkpoint(self) -> None:
+        """Move the journal into the file. Left to itself, SQLite does so inside some commit."""
+        self.value("PRAGMA wal_checkpoint(PASSIVE)")
+
     def note_scrub_due(self) -> None:
         # The note is part of the transaction, so a scrub that a crash cut off is made up for.
         self.run("INSERT INTO scrubs_due VALUES (NULL)")

@@ -132,13 +132,14 @@ class Kiosk:
         return None
 
     def prepare(self, customer_id: str) -> None:
-        """Bring the template up to date now, so that the next attempt need not wait for it."""
+        """Do now what the next attempt would have to wait for: the template and the journal."""
         verifier = self.verifier.get()
         with self.store.transaction():
             if vault := self.store.customers.vault(customer_digest(customer_id)):
                 prepared(verifier, vault)
             else:
                 decoy(verifier)
+        self.store.database.checkpoint()
 
     def verify(
         self, request: Request, signature: Signature, *, conceal_unknown: bool = False
@@ -163,7 +164,11 @@ class Kiosk:
             referral = self.referrals.get(number)
             self.referrals.remove(number)
             request = Request(referral.customer, actor, referral.source, referral.transaction)
-            updated = genuine and self._accept(request, referral.ink)
+            updated = False
+            if genuine:
+                trace = Trace.of(referral.ink.signature())
+                _remember(self.vault(referral.customer), trace, accepted=True)
+                updated = self._accept(request, referral.ink)
             decision: Decision = "accept" if genuine else "reject"
             detail = f"referral {number}" + ("; template updated" if updated else "")
             entry = self._log("settled", request, verifier, decision, detail=detail)
@@ -199,12 +204,11 @@ class Kiosk:
         result = verifier.verify(known.template(), probe)
         decision: Decision = result.decision
         reasons = result.reasons
-        history = vault.read("history", History) or History()
+        history = _history(vault)
         if is_replay(probe, (*known.traces, *history.accepted, *history.failed)):
             decision, reasons = "reject", (REPLAY,)
         else:
-            accepted = decision == "accept"
-            vault.write("history", history.with_attempt(Trace.of(probe), accepted=accepted))
+            _remember(vault, Trace.of(probe), accepted=decision == "accept")
 
         updated, wait_s = False, 0
         if decision == "accept":
@@ -282,6 +286,14 @@ class Kiosk:
             receipt=issue_receipt(entry, self.store.identity),
             **facts,
         )
+
+
+def _history(vault: Vault) -> History:
+    return vault.read("history", History) or History()
+
+
+def _remember(vault: Vault, trace: Trace, *, accepted: bool) -> None:
+    vault.write("history", _history(vault).with_attempt(trace, accepted=accepted))
 
 
 def _unknown(customer_id: str) -> NotFound:

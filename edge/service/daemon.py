@@ -122,7 +122,7 @@ class _Housekeeper:
             log.error("%s", trouble)
         self._trouble = trouble
         # Only here is it known that the loop, the deciding thread and the pen's thread all run.
-        if not desk.reader or desk.reader.alive:
+        if systemd.watchdog_s() and (not desk.reader or desk.reader.alive):
             systemd.notify("WATCHDOG=1")
 
     def write_launcher(self) -> None:

@@ -131,6 +131,15 @@ def test_it_reports_to_systemd_and_stops_cleanly(kiosk, state, pad):
         )
 
 
+def test_a_manager_that_reads_nothing_does_not_stop_it(state):
+    with Daemon(
+        state, "[sources]\ntablet = false", environment={"WATCHDOG_USEC": "3000"}
+    ) as daemon:
+        for _ in range(100):  # by then far more is sent than the socket's queue holds
+            assert daemon.teller.get("/v1/health")["healthy"]
+        assert daemon.stop() == 0
+
+
 def test_a_port_in_use_is_named(state):
     with Daemon(state, "[sources]\ntablet = false") as daemon:
         (state / "penproof.toml").write_text(
