@@ -82,6 +82,7 @@ def _boot(folder, base):
     """Show what the guest prints, plug in the stick when it asks, and say whether it passed."""
     kernel = (
         "root=/dev/vda rw console=ttyS0 quiet loglevel=1 systemd.show_status=false panic=-1"
+        " systemd.default_timeout_start_sec=600"
         " systemd.wants=trial.service systemd.mask=serial-getty@ttyS0.service"
     )
     command = [

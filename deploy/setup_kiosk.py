@@ -102,8 +102,8 @@ def _check_off_card(key_file: Path) -> None:
     lasting = _run("findmnt", "--fstab", "--list", "-no", "TARGET", "-t", "notmpfs,noramfs")
     if _mount_of(key_file) not in lasting.splitlines():
         raise PenproofError(f"{key_file} would be gone after a restart: add its disk to /etc/fstab")
-    swaps = Path("/proc/swaps").read_text().splitlines()[1:]
-    if any(not swap.startswith("/dev/zram") for swap in swaps):
+    # Swap in zram too: Raspberry Pi OS writes its idle pages back to the card.
+    if Path("/proc/swaps").read_text().splitlines()[1:]:
         raise PenproofError("swap could copy the key to the card: turn it off, as the manual says")
 
 

@@ -1,5 +1,6 @@
 """Whom a kiosk trusts, and reading a repository under that trust by the rules of TUF."""
 
+import hashlib
 import tempfile
 import zipfile
 import zlib
@@ -38,8 +39,11 @@ def parse_root(data: bytes, what: str) -> Root:
 
 
 def fingerprint(root: Root) -> str:
-    """What two people compare to know that they hold the same root key."""
-    return root.roles[Root.type].keyids[0][:32]
+    """What two people compare to know that they hold the same root.
+
+    It covers all that is signed, since a key's ID is only a label that a forger could copy.
+    """
+    return hashlib.sha256(Metadata(root).signed_bytes).hexdigest()[:32]
 
 
 def read_trust(state: Path) -> Trust:

@@ -18,13 +18,14 @@ from firmware_bridge import write_signature
 from firmware_bridge.synthetic import Writer
 from tests.bundles import small_bundle, write_copy
 from tests.fleet.helpers import PENPROOF
+from tests.kiosk.support import references, signer
 
 REQUEST = Request("ada", "test", "file")
-REFERENCES = [Writer(1).sign(take=take) for take in range(5)]
+REFERENCES = references()
 
 
 def test_customers_verify_under_another_recipe_and_after_a_rollback(tmp_path, office, state):
-    genuine = [Writer(1).sign(take=take) for take in range(5, 8)]
+    genuine = [signer().sign(take=take) for take in range(5, 8)]
     strangers = [Writer(seed).sign() for seed in range(2, 5)]
 
     def install(bundle):
@@ -41,6 +42,7 @@ def test_customers_verify_under_another_recipe_and_after_a_rollback(tmp_path, of
         assert (outcome.decision, outcome.score) == ("accept", pytest.approx(scores[turn]))
         assert kiosk.verify(REQUEST, strangers[turn]).decision == "reject"
 
+    assert read_bundle(STARTER).manifest.recipe != small_bundle().manifest.recipe
     with Kiosk(state, create=True) as kiosk:
         old = install(read_bundle(STARTER))
         kiosk.enroll(REQUEST, REFERENCES)
@@ -59,7 +61,7 @@ def test_a_running_daemon_follows_updates_without_a_failed_request(
         "sources = {upload = true, tablet = false}\nservice.port = 0"
     )
     lenient = (-1e9, -1e9, 1e9)
-    office.publish(write_copy(tmp_path / "a", small_bundle(), "a", lenient))
+    office.publish(write_copy(tmp_path / "a", version="a", thresholds=lenient))
     update(state, Source(office.repo))
     with Kiosk(state, create=True) as kiosk:
         kiosk.enroll(REQUEST, REFERENCES)
@@ -77,7 +79,7 @@ def test_a_running_daemon_follows_updates_without_a_failed_request(
         ended = call(f"/v1/sessions/{session['id']}/file", probe.read_bytes())
         assert ended["outcome"]["decision"] == "accept"
 
-    office.publish(write_copy(tmp_path / "b", version="b", thresholds=lenient))
+    office.publish(write_copy(tmp_path / "b", small_bundle(), "b", lenient))
     serve = [PENPROOF, "serve", "--state", state]
     with subprocess.Popen(serve, stderr=subprocess.PIPE, text=True) as daemon:
         try:
@@ -98,9 +100,13 @@ def test_a_running_daemon_follows_updates_without_a_failed_request(
             daemon.terminate()
 
 
-def test_speed_measures_the_served_bundle_and_leaves_the_state_alone(state, kiosk_cli):
+def test_speed_measures_the_served_bundle_and_leaves_the_state_alone(
+    tmp_path, office, state, kiosk_cli
+):
+    office.publish(write_copy(tmp_path / "bundle", version="served"))
+    update(state, Source(office.repo))
     before = sorted(state.rglob("*"))
-    facts = kiosk_cli("speed", "--writers", 2, "--state", state, "--json").facts
-    assert facts["bundle_version"] == "one"
+    facts = kiosk_cli("speed", "--writers", 3, "--state", state, "--json").facts
+    assert facts["bundle_version"] == "served"
     assert facts["verify_and_log"]["runs"] == 4 * facts["verify_command"]["runs"] > 0
     assert sorted(state.rglob("*")) == before

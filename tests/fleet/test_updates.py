@@ -4,13 +4,16 @@ import shutil
 import threading
 
 import pytest
+from securesystemslib.signer import CryptoSigner
 
 from edge.fleet import active_bundle, update_facts
 from edge.fleet.sources import Source
+from edge.fleet.trust import fingerprint
 from edge.fleet.updating import roll_back, update
 from edge.kiosk.store import Store
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet.keys import Keys
+from trainer.fleet.layout import read_contents
 from trainer.fleet.office import HeadOffice
 
 
@@ -29,6 +32,13 @@ def test_from_init_to_rollback_by_the_commands(tmp_path, bundles, kiosk_cli, off
     assert "the starter" in kiosk_cli("rollback", "--state", state).out
     assert active_bundle(state) is None
     assert_refused(kiosk_cli("rollback", "--state", state), "no earlier bundle")
+
+
+def test_a_root_that_names_one_more_key_has_another_fingerprint(office):
+    root = read_contents(office.repo).root
+    genuine = fingerprint(root)
+    root.add_key(CryptoSigner.generate_ed25519().public_key, "root")
+    assert fingerprint(root) != genuine
 
 
 def test_trust_is_given_once(tmp_path, office, state, bundles, kiosk_cli):
