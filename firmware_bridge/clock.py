@@ -24,6 +24,8 @@ CATCH_UP = 64
 CLUMP = 8
 # Samples over which the rate is measured, and over which the clock may drift.
 WINDOW = 32
+# Stamps are believed over an even clock when they leave this share of its roughness, or less.
+CLEARLY = 0.95
 
 
 def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: float) -> Floats:
@@ -33,30 +35,48 @@ def fixed_rate_times(steps_s: Floats, stroke_starts: NDArray[np.intp], rate_hz: 
     return _from_zero(ticks) / rate_hz
 
 
-def steady_times(stamps_s: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
-    """Times from 0 for a source of unknown rate, without the host's jitter.
-
-    Each stamp lags an even clock by some amount. Delivery only ever adds to that lag and soon
-    gives it back, whereas a silence (a still or lifted pen) adds to it for good. So the lag's
-    lower envelope, smoothed between silences, is the pen's own.
-    """
+def steady_times(stamps_s: Floats, points: Floats, stroke_starts: NDArray[np.intp]) -> Floats:
+    """Times from 0 for (n, 2) points from a source of unknown rate, without the host's jitter."""
     stamps = np.maximum.accumulate(stamps_s - stamps_s[0])
     if (behind := stamps - (stamps_s - stamps_s[0]) > LONGEST_BACK_STEP_S).any():
         raise UnusableSignature(f"time runs backwards at sample {behind.argmax() + 1}")
-    steps = np.diff(stamps)
-    in_stroke = _within_strokes(stroke_starts, len(stamps))
     period = sample_period(stamps, stroke_starts)
     if not period:
         return stamps
+    in_stroke = _within_strokes(stroke_starts, len(stamps))
+    evened = _evened(stamps, period, in_stroke)
+    if evened is stamps or np.diff(stamps).min() <= BURST_S:
+        return evened
+    # Some sources thin their samples and stamp them truly. Evening those out moves them further
+    # than jitter without a burst could have, or makes a smooth hand look rough.
+    as_stamped, as_evened = (_roughness(t, points, in_stroke) for t in (stamps, evened))
+    harmed = np.ptp(evened - stamps) > PAUSE_S or as_stamped < CLEARLY * as_evened
+    return stamps if harmed else evened
+
+
+def _evened(stamps: Floats, period: float, in_stroke: NDArray[np.bool_]) -> Floats:
+    """Each stamp lags an even clock by some amount.
+
+    Delivery only ever adds to that lag and soon gives it back, whereas a silence (a still or
+    lifted pen) adds to it for good. So the lag's lower envelope, smoothed between silences, is
+    the pen's own.
+    """
     ticks = np.arange(len(stamps)) * period
     lag = stamps - ticks
     floor = sliding_window_view(np.pad(lag, (0, CATCH_UP - 1), "edge"), CATCH_UP).min(axis=1)
     ceiling = sliding_window_view(np.pad(lag, (CLUMP - 1, 0), "edge"), CLUMP).max(axis=1)
     silence = ~in_stroke | (floor[1:] - ceiling[:-1] > period / 2)
-    if _is_steady(steps, silence, period):
+    if _is_steady(np.diff(stamps), silence, period):
         return stamps
     times = ticks + _smoothed(floor, silence)
     return _from_zero(np.maximum(np.diff(times), period / 2))
+
+
+def _roughness(t: Floats, points: Floats, in_stroke: NDArray[np.bool_]) -> float:
+    """How far points lie from where a steady motion between their neighbours would put them."""
+    share = (t[1:-1] - t[:-2]) / (t[2:] - t[:-2])
+    expected = points[:-2] + share[:, None] * (points[2:] - points[:-2])
+    return float(np.hypot(*(points[1:-1] - expected).T)[in_stroke[1:] & in_stroke[:-1]].sum())
 
 
 def _within_strokes(stroke_starts: NDArray[np.intp], samples: int) -> NDArray[np.bool_]:

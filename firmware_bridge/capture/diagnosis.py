@@ -58,22 +58,16 @@ def diagnose(tablet: Tablet, settings: PenSettings, reports: Sequence[Report]) -
     both, button_only, pressure_only = (
         int(flags.sum()) for flags in (tip & pressed, tip & ~pressed, ~tip & pressed)
     )
-    tolerated = TOLERATED_DISAGREEMENT * (both + button_only + pressure_only)
-    if not tablet.has_pressure or not tablet.has_tip or not tolerated:
-        pass
-    elif unit_pressure(pressure, 1) is None and settings.contact == "button":
-        advice.append("the pressure channel is dead; signatures are scored without it")
-    elif unit_pressure(pressure, 1) is None:
-        problems.append("the pressure channel is dead; set contact=button")
-    elif settings.contact == "button" and button_only > tolerated:
-        problems.append("the tip button is often on with no pressure; set contact=both")
-    elif settings.contact == "button" and pressure_only > tolerated:
-        problems.append(
-            "there is often pressure with no tip button; if the pen was on the surface then,"
-            " set contact=pressure"
+    contacts = both + button_only + pressure_only
+    if contacts and tablet.has_pressure and tablet.has_tip:
+        dead = unit_pressure(pressure, 1) is None
+        problems += _contact_fix(
+            settings.contact, dead, button_only / contacts, pressure_only / contacts
         )
+        if dead:
+            advice.append("the pressure channel is dead; signatures are scored without it")
     period = sample_period(t)
-    if tolerated and period > 1 / SLOWEST_GOOD_RATE_HZ:
+    if contacts and period > 1 / SLOWEST_GOOD_RATE_HZ:
         problems.append(f"under {SLOWEST_GOOD_RATE_HZ} samples a second is too few for handwriting")
     mounting = Mounting(tablet, settings)
     mounting.apply(samples)
@@ -94,3 +88,17 @@ def diagnose(tablet: Tablet, settings: PenSettings, reports: Sequence[Report]) -
         problems=problems,
         advice=advice,
     )
+
+
+def _contact_fix(rule: str, dead: bool, button_only: float, pressure_only: float) -> list[str]:
+    """The last two are shares of the samples that show either sign of contact."""
+    if rule != "button":
+        return ["contact goes by a dead pressure channel; set contact=button"] if dead else []
+    if button_only > TOLERATED_DISAGREEMENT and not dead:
+        return ["the tip button is often on with no pressure; set contact=both"]
+    if pressure_only > TOLERATED_DISAGREEMENT and not dead:
+        return [
+            "there is often pressure with no tip button; if the pen was on the surface then,"
+            " set contact=pressure"
+        ]
+    return []

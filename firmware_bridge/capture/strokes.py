@@ -25,7 +25,7 @@ def assemble(samples: Sequence[Sample], tablet: Tablet) -> Signature:
     stamps, position, tip = table[:, 0], table[:, 1:3], table[:, 3] > 0
     rough_mm = position * tablet.rough_size_mm
     # Hover and corrupted samples are ticks of the device's clock too, so they go only afterwards.
-    t = steady_times(stamps, np.flatnonzero(tip & ~np.concatenate([[False], tip[:-1]])))
+    t = steady_times(stamps, rough_mm, np.flatnonzero(tip & ~np.concatenate([[False], tip[:-1]])))
     sound = ~_spikes(rough_mm)
     ink = np.flatnonzero(tip & sound)
     lifted = np.diff(np.cumsum(~tip & sound)[ink]) > 0

@@ -79,7 +79,8 @@ def read_inkml(text: str, rate_hz: float | None) -> Signature:
         offsets_ms = [_number(trace, "timeOffset") or 0 for trace, *_ in traces]
         placed = stamps + np.repeat(offsets_ms, lengths) / 1000
         stamps = placed if any(offsets_ms) else end_to_end(stamps, starts)
-    t = sample_times(stamps, starts, sum(lengths), rate_hz or layout.rate_hz)
+    x, y = converted("X", MM_PER, 1), -converted("Y", MM_PER, 1)
+    t = sample_times(stamps, x, y, starts, rate_hz or layout.rate_hz)
     in_mm = all(layout.channels[name].unit in MM_PER for name in "XY")
     pressure = tilt = None
     if "F" in columns:
@@ -88,7 +89,6 @@ def read_inkml(text: str, rate_hz: float | None) -> Signature:
         tilt = np.column_stack(
             [converted("OTx", DEGREES_PER, 1), -converted("OTy", DEGREES_PER, 1)]
         )
-    x, y = converted("X", MM_PER, 1), -converted("Y", MM_PER, 1)
     return Signature(t, x, y, starts, "mm" if in_mm else "device", pressure, tilt)
 
 

@@ -57,7 +57,7 @@ def read_csv(text: str, header: Header, rate_hz: float | None) -> Signature:
     stamps = _seconds(columns)
     if stamps is None and len(ink) < len(x):
         stamps = np.arange(len(x)) / checked_rate(rate_hz)  # The hover rows time the lifts.
-    t = sample_times(None if stamps is None else stamps[ink], starts, len(ink), rate_hz)
+    t = sample_times(None if stamps is None else stamps[ink], x[ink], y[ink], starts, rate_hz)
     pressure = unit_pressure(columns["pressure"][ink]) if "pressure" in columns else None
     tilt = None
     if "tilt_x" in columns and "tilt_y" in columns:

@@ -21,17 +21,17 @@ def checked_rate(rate_hz: float | None) -> float:
 
 
 def sample_times(
-    stamps_s: Floats | None, starts: NDArray[np.intp], samples: int, rate_hz: float | None
+    stamps_s: Floats | None, x: Floats, y: Floats, starts: NDArray[np.intp], rate_hz: float | None
 ) -> Floats:
     """Stamps that never change count as none."""
-    if stamps_s is None or (samples > 1 and not np.ptp(stamps_s)):
-        return end_to_end(np.arange(samples) / checked_rate(rate_hz), starts)
+    if stamps_s is None or (len(x) > 1 and not np.ptp(stamps_s)):
+        return end_to_end(np.arange(len(x)) / checked_rate(rate_hz), starts)
     period = sample_period(stamps_s, starts)
     if period and not RATES_HZ[0] <= 1 / period <= RATES_HZ[1]:
         raise UnusableSignature(
             f"the samples are {period:.3g} s apart, which is no pen's rate; check the unit of time"
         )
-    return steady_times(stamps_s, starts)
+    return steady_times(stamps_s, np.column_stack([x, y]), starts)
 
 
 def end_to_end(times_s: Floats, starts: NDArray[np.intp]) -> Floats:

@@ -43,5 +43,5 @@ def read_web_pad(text: str, rate_hz: float | None) -> Signature:
     if len({point.time is None for point in points}) > 1:
         raise UnusableSignature("some points have a time and others have none")
     x, y, t_ms, pressure = table.T
-    t = sample_times((t_ms - t_ms[0]) / 1000, starts, len(points), rate_hz)
+    t = sample_times((t_ms - t_ms[0]) / 1000, x, y, starts, rate_hz)
     return Signature(t, x, -y, starts, "device", unit_pressure(pressure))

@@ -3,8 +3,11 @@
 import os
 import struct
 import sys
-from contextlib import ExitStack, closing
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from firmware_bridge.capture.settings import PenSettings
@@ -14,6 +17,7 @@ from firmware_bridge.pen import DeviceError, Link
 
 NODES = Path("/dev/input")
 SYSFS = Path("/sys")
+RESCAN_S = 30
 WORD_BITS = 8 * struct.calcsize("l")
 
 # Pads that speak only to their maker's SDK, by USB vendor or vendor:product.
@@ -42,6 +46,14 @@ def scan() -> list[Node]:
         return []
     nodes = (_examine(path) for path in NODES.glob("event*") if _has_position(path))
     return sorted(filter(None, nodes), key=lambda node: (node.name, node.path))
+
+
+def _node_stamps() -> Iterator[tuple[int, int]]:
+    """These change when a node is made or its permissions are."""
+    for path in NODES.glob("event*"):
+        with suppress(OSError):
+            facts = path.stat()
+            yield facts.st_ino, facts.st_ctime_ns
 
 
 def _examine(path: Path) -> Node | None:
@@ -137,7 +149,7 @@ def absence(wanted: str, nodes: list[Node]) -> DeviceError:
             f"{pads[0]} works only with its maker's SDK; use a tablet that Linux supports,"
             " or a serial pad",
         )
-    what = {"auto": "pen tablet", "touch": "touch screen"}.get(wanted, f"device at {wanted}")
+    what = {"auto": "pen tablet", "touch": "touch screen"}.get(wanted, f"device matching {wanted}")
     others = "; `penproof devices` lists what else can be signed on" if nodes else ""
     return DeviceError("unplugged", f"no {what} is plugged in; check its cable{others}")
 
@@ -148,9 +160,11 @@ class Finder:
     def __init__(self, settings: PenSettings) -> None:
         self._wanted = settings.device
         self._grab = settings.grab
+        self._scan = lru_cache(maxsize=1)(lambda *_: scan())
 
     def connect(self) -> Link:
-        nodes = scan()
+        # Opening a node wakes its device, so scan only after a change, or once in a while.
+        nodes = self._scan(time.monotonic() // RESCAN_S, *_node_stamps())
         node = choose(self._wanted, nodes)
         if node is None:
             raise absence(self._wanted, nodes)

@@ -153,9 +153,9 @@ def test_a_queue_overflow_voids_the_capture_and_no_more(plug):
 
 
 def test_unplugging_and_replugging_in_mid_stroke(plug, monkeypatch):
-    pen, ink, scans = plug(), [], []
-    scan = discovery.scan
-    monkeypatch.setattr(discovery, "scan", lambda: scans.append(1) or scan())
+    pen, ink, searches = plug(), [], []
+    choose = discovery.choose
+    monkeypatch.setattr(discovery, "choose", lambda *a: searches.append(1) or choose(*a))
     with PenReader(PATIENT.with_device(pen.device.path)) as reader:
         reader.require_device()
         capture = reader.capture(ink.extend)
@@ -169,7 +169,7 @@ def test_unplugging_and_replugging_in_mid_stroke(plug, monkeypatch):
         plug("Another Pen")  # It takes the event number that the first pen had.
         time.sleep(1)
         assert not reader.status.ready
-        assert len(scans) <= 6 + (time.monotonic() - unplugged_at) / 2
+        assert len(searches) <= 7 + (time.monotonic() - unplugged_at) / 2
 
         pen = plug()
         wait_until(lambda: reader.status.ready)
