@@ -1,0 +1,48 @@
+"""Run the benchmarks one after another. An interrupted run goes on where it stopped."""
+
+import argparse
+import shutil
+import subprocess
+import sys
+
+from benchmarks.peers import CORPORA, ROOT
+
+RESULTS = ROOT / "build" / "benchmarks"
+QUICK = {
+    "accuracy": ["accuracy", "development"],
+    "speed": ["speed"],
+    "reader": ["reader"],
+    "serving": ["serving"],
+}
+LONG = {
+    "tablets": ["accuracy", "tablets"],
+    "ablation": ["accuracy", "ablation"],
+    "disjoint": ["accuracy", "disjoint"],
+    "test-sets": ["accuracy", "test"],
+    "wire": ["wire", CORPORA / "svc2004/Task2"],
+    "replay": ["replay", CORPORA / "svc2004/Task1", CORPORA / "susig/VisualSubCorpus"],
+    "kills": ["kills"],
+    "soak": ["serving", "--customers", "100000", "--verifications", "20000"],
+    "fleet": ["fleet"],
+    "scale": ["scale"],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("--all", action="store_true", help=f"also {', '.join(LONG)}")
+    parser.add_argument("--fresh", action="store_true", help="forget earlier results")
+    args = parser.parse_args()
+    if args.fresh:
+        shutil.rmtree(RESULTS, ignore_errors=True)
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    for name, (module, *arguments) in (QUICK | LONG if args.all else QUICK).items():
+        result = RESULTS / f"{name}.md"
+        print(f"\n## {name}{' (from an earlier run)' * result.exists()}\n", flush=True)
+        if not result.exists():
+            command = [sys.executable, "-m", f"benchmarks.{module}", *arguments]
+            result.write_bytes(subprocess.check_output(command, cwd=ROOT))
+        print(result.read_text(), flush=True)
+
+
+main()
