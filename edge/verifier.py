@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
 from edge.bundle import STARTER, Bundle, BundleError, read_bundle, self_test
 from edge.bundle.manifest import Decision
 from edge.scoring.model import Descriptions, Model
+from edge.scoring.personal import unpack
 from edge.scoring.scorer import Evidence
 from edge.template import Template, TemplateError
 from firmware_bridge import Signature, UnusableSignature
@@ -37,6 +38,8 @@ class Prepared:
 class Verifier:
     """It keeps no state and applies no enrolment policy, so threads may share one."""
 
+    reference_counts = range(MIN_REFERENCES, MAX_REFERENCES + 1)
+
     def __init__(self, bundle: Bundle, operating_point: str | None = None) -> None:
         manifest = bundle.manifest
         name = operating_point or manifest.default_operating_point
@@ -52,6 +55,10 @@ class Verifier:
             self._model = Model(manifest.settings, bundle.files)
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise BundleError(f"bundle {manifest.version} is damaged: {error!r}") from error
+
+    def __reduce__(self) -> tuple[type, tuple[Bundle, str]]:
+        # onnxruntime's sessions cannot be pickled, so another process opens its own.
+        return type(self), (self.bundle, self.operating_point)
 
     @classmethod
     def load(
@@ -75,21 +82,29 @@ class Verifier:
     def enroll(
         self, references: Iterable[Signature | Prepared], personal: bytes | None = None
     ) -> Template:
-        references = list(references)
-        if not MIN_REFERENCES <= len(references) <= MAX_REFERENCES:
+        """`personal` is a per-writer model, which head office fitted for this bundle."""
+        references, counts = list(references), self.reference_counts
+        if len(references) not in counts:
             raise UnusableSignature(
-                f"enrolment takes {MIN_REFERENCES} to {MAX_REFERENCES} references, "
-                f"not {len(references)}"
+                f"enrolment takes {counts[0]} to {counts[-1]} references, not {len(references)}"
             )
-        if personal is not None:
-            raise TemplateError(f"bundle {self.bundle.manifest.version} takes no per-writer model")
         described = [self._describe(reference) for reference in references]
-        return Template(self.bundle.digest, self._model.enroll(described))
+        template = Template(self.bundle.digest, self._model.enroll(described))
+        if personal is None:
+            return template
+        if not self._model.personal:
+            raise TemplateError(f"bundle {self.bundle.manifest.version} takes no per-writer model")
+        try:
+            template = replace(template, personal=unpack(self.bundle.digest, personal))
+            self._compare(template, described[0])  # fail now, and not when the customer signs
+        except Exception as error:  # onnxruntime's errors share no narrower base
+            raise TemplateError(f"the per-writer model is unusable: {error}") from None
+        return template
 
     def verify(self, template: Template, signature: Signature | Prepared) -> Result:
         if template.bundle != self.bundle.digest:
             raise TemplateError("another bundle made this template; enrol its references anew")
-        evidence = self._model.compare(template.parts, self._describe(signature))
+        evidence = self._compare(template, self._describe(signature))
         score = self._model.score(evidence)
         if not math.isfinite(score):
             raise UnusableSignature("the signature cannot be scored")
@@ -104,6 +119,12 @@ class Verifier:
             model.score(model.compare(model.enroll(described[:at] + described[at + 1 :]), each))
             for at, each in enumerate(described)
         ]
+
+    def _compare(self, template: Template, probe: Descriptions) -> Evidence:
+        evidence = self._model.compare(template.parts, probe)
+        if self._model.personal and template.graph:
+            evidence |= self._model.personal.compare(template.graph, template.parts, probe)
+        return evidence
 
     def _describe(self, signature: Signature | Prepared) -> Descriptions:
         if isinstance(signature, Signature):

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge.features.trace import TraceSettings, trace
 from firmware_bridge import PenproofError, Signature, UnusableSignature, read_signature, synthetic
@@ -17,6 +18,7 @@ _SUSIG_FOLDERS = {"genuine", "forgery", "session1", "session2"}
 _FORGERY_FOLDERS = {"forgeries", "forgery", "forged"}
 # Either end of the series can serve as an enrolment in one sitting.
 _SYNTHETIC_SITTINGS = [0] * 7 + [1, 1, 2, 2, 3, 3] + [4] * 7
+_SYNTHETIC_FORGERIES = 10
 _NOT_INK = re.compile(r"readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 
@@ -35,53 +37,123 @@ class Writer:
 Corpus = Sequence[Writer]
 
 
+@dataclass(frozen=True)
+class OnDemand(Sequence[Signature]):
+    """Signatures that are read or made each time they are needed, and so take no memory."""
+
+    sources: Sequence[Callable[[], Signature]]
+
+    def __len__(self) -> int:
+        return len(self.sources)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self.sources[index]
+        return OnDemand(chosen) if isinstance(index, slice) else chosen()
+
+
+@dataclass(frozen=True, slots=True)
+class _File:
+    path: str
+    stamp: tuple[int, int]  # its size and time, so that a changed file gets no stale checkpoint
+
+    def __str__(self) -> str:
+        return self.path
+
+    def __call__(self) -> Signature:
+        try:
+            return read_signature(self.path)
+        except OSError as error:
+            raise UnusableSignature(f"{self.path}: {error.strerror}") from None
+
+
 class _Entry(NamedTuple):
     writer: str
     forged: bool
     path: Path
 
 
-def load_corpus(folder: Path | str) -> list[Writer]:
-    """Read a corpus laid out as SVC2004, as SUSIG, or as a folder for each writer."""
-    folder = Path(folder)
+def open_corpus(folder: Path | str) -> list[Writer]:
+    """List a corpus laid out as SVC2004, as SUSIG, or as a folder for each writer."""
+    folder = Path(folder).absolute()
     if not folder.is_dir():
         raise CorpusError(f"{folder} is not a folder")
-    signatures: defaultdict[str, tuple[list[Signature], list[Signature]]] = defaultdict(
-        lambda: ([], [])
-    )
-    faults = []
-    for entry in _entries(folder):
-        try:
-            signatures[entry.writer][entry.forged].append(_read(folder / entry.path))
-        except UnusableSignature as error:
-            faults.append(str(error))
+    files: defaultdict[str, tuple[list[_File], list[_File]]] = defaultdict(lambda: ([], []))
+    for writer, forged, path in _entries(folder):
+        status = (folder / path).stat()
+        files[writer][forged].append(
+            _File(str(folder / path), (status.st_size, status.st_mtime_ns))
+        )
+    if not files:
+        raise CorpusError(f"{folder} holds no signatures in a known layout (see docs/training.md)")
+    return [Writer(name, OnDemand(own), OnDemand(forged)) for name, (own, forged) in files.items()]
+
+
+def load_corpus(folder: Path | str) -> list[Writer]:
+    """`open_corpus`, with every signature checked and in memory."""
+    writers, faults = read_all(open_corpus(folder))
     if faults:
         raise CorpusError(
-            f"{len(faults)} of the corpus's files cannot be used: {'; '.join(faults)}"
+            f"{len(faults)} of the corpus's files cannot be used: {'; '.join(faults.values())}"
         )
-    if not signatures:
-        raise CorpusError(f"{folder} holds no signatures in a known layout (see docs/training.md)")
-    return [Writer(name, *lists) for name, lists in signatures.items()]
+    return writers
+
+
+def read_all(opened: Corpus) -> tuple[list[Writer], dict[str, str]]:
+    """The writers with their usable signatures in memory, and the fault of each other file."""
+    faults = {}
+
+    def usable(signatures: Sequence[Signature]) -> Iterator[Signature]:
+        assert isinstance(signatures, OnDemand)
+        for source in signatures.sources:
+            try:
+                yield _checked(source)
+            except UnusableSignature as error:
+                faults[str(source)] = str(error)
+
+    writers = [
+        replace(w, genuine=[*usable(w.genuine)], forgeries=[*usable(w.forgeries)]) for w in opened
+    ]
+    return writers, faults
+
+
+def open_synthetic(seeds: Iterable[int]) -> list[Writer]:
+    """Made-up writers, on tablets of many kinds, with ten forgeries each."""
+    genuine = len(_SYNTHETIC_SITTINGS)
+    writers = []
+    for seed in seeds:
+        ink = OnDemand(
+            [partial(_made_up, seed, at) for at in range(genuine + _SYNTHETIC_FORGERIES)]
+        )
+        writers.append(Writer(f"synthetic-{seed}", ink[:genuine], ink[genuine:], synthetic=True))
+    return writers
 
 
 def synthetic_corpus(seeds: Iterable[int]) -> list[Writer]:
-    """Made-up writers, on tablets of many kinds, with ten forgeries each."""
-    return [_synthetic_writer(seed) for seed in seeds]
+    """`open_synthetic`, in memory."""
+    return [
+        replace(writer, genuine=[*writer.genuine], forgeries=[*writer.forgeries])
+        for writer in open_synthetic(seeds)
+    ]
 
 
-def _synthetic_writer(seed: int) -> Writer:
+def _made_up(seed: int, index: int) -> Signature:
+    return _synthetic_ink(seed)[index]
+
+
+@lru_cache(maxsize=1)
+def _synthetic_ink(seed: int) -> list[Signature]:
     hand, tablet = synthetic.Writer(seed), synthetic.Tablet(seed)
-    genuine = [tablet.record(hand.sign(day, take)) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
-    forgeries = [tablet.record(hand.forge(take)) for take in range(10)]
-    return Writer(f"synthetic-{seed}", genuine, forgeries, synthetic=True)
+    genuine = [hand.sign(day, take) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
+    forgeries = [hand.forge(take) for take in range(_SYNTHETIC_FORGERIES)]
+    return [tablet.record(ink) for ink in genuine + forgeries]
 
 
-def _read(path: Path) -> Signature:
-    signature = read_signature(path)
+def _checked(source: Callable[[], Signature]) -> Signature:
+    signature = source()
     try:
         trace(signature, TraceSettings())
     except UnusableSignature as error:
-        raise UnusableSignature(f"{path}: {error}") from None
+        raise UnusableSignature(f"{source}: {error}") from None
     return signature
 
 

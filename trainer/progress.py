@@ -1,14 +1,29 @@
 """Show how far a long job has come."""
 
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from tqdm import tqdm
 
 Item = TypeVar("Item")
 
+_quiet = ContextVar("quiet", default=False)
+
 
 def progress(items: Collection[Item], stage: str) -> Iterable[Item]:
     """A bar on standard error. A log file gets a line now and then, not ten a second."""
-    return tqdm(items, desc=stage, mininterval=0.1 if sys.stderr.isatty() else 30)
+    interval = 0.1 if sys.stderr.isatty() else 30
+    return tqdm(items, desc=stage, mininterval=interval, disable=_quiet.get())
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """No bars, for a part of a job whose whole has one."""
+    token = _quiet.set(True)
+    try:
+        yield
+    finally:
+        _quiet.reset(token)

@@ -1,23 +1,42 @@
 """The named ways to fit a model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal, TypeVar
 
+import msgspec
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from edge.features.trace import TraceSettings
 from edge.scoring.alignment import AlignmentSettings
 from edge.scoring.habits import HabitSettings
 from edge.scoring.ivector import IVectorSettings
 from edge.scoring.model import FUSION, Model, Settings
+from edge.scoring.personal import PersonalSettings
+from edge.scoring.whole import CLOSENESS, WHOLE, WholeSettings
+from firmware_bridge import PenproofError
 from trainer.corpus import Corpus
 from trainer.episodes import all_signatures, draw_episodes
 from trainer.fitting.fusion import FusionPlan, Trial, fit_fusion
 from trainer.fitting.ivector import IVectorPlan, fit_ivector
 from trainer.fitting.warping import export_warping
+from trainer.fitting.whole import fit_whole
 from trainer.progress import progress
+from trainer.scale.checkpoints import Checkpoints, given_or_temporary
+from trainer.scale.shards import sample
 
+Group = TypeVar("Group")
+
+# What `--set` may change. Whether there is an SVM is a matter of the recipe.
+SETTINGS = [
+    name
+    for group in (TraceSettings(), IVectorSettings(), IVectorPlan())
+    for name in msgspec.to_builtins(group)
+    if name != "svm"
+]
 FOLDS = 2
+REHEARSED_SIGNATURES = 12_000  # ample for the fusion's few dozen weights
 # Real writers say more about the weights, but made-up ones cover what a small corpus lacks.
 SYNTHETIC_WEIGHT = 0.15
 
@@ -29,30 +48,77 @@ class Recipe:
     ivector: IVectorPlan  # what only the trainer needs
     fusion: FusionPlan | None = None
 
-    def fit(self, corpus: Corpus, rng: Generator) -> dict[str, bytes]:
+    def fit(
+        self, corpus: Corpus, rng: Generator, checkpoints: Checkpoints | None = None
+    ) -> dict[str, bytes]:
         """The model's files."""
-        files = self.fit_scorers(corpus, rng)
+        files = self.fit_scorers(corpus, rng, checkpoints)
         if self.fusion:
-            files["fusion.npz"] = fit_fusion(self.rehearse(corpus, self.fusion, rng), self.fusion)
+            trials = self.rehearse(corpus, self.fusion, rng, checkpoints)
+            files["fusion.npz"] = fit_fusion(trials, self.fusion)
         return files
 
-    def fit_scorers(self, corpus: Corpus, rng: Generator) -> dict[str, bytes]:
+    def fit_scorers(
+        self, corpus: Corpus, rng: Generator, checkpoints: Checkpoints | None = None
+    ) -> dict[str, bytes]:
         settings = self.settings
         files: dict[str, bytes] = {}
         if settings.ivector:
-            files |= fit_ivector(corpus, settings.trace, settings.ivector, self.ivector, rng)
+            with given_or_temporary(checkpoints) as kept:
+                files |= fit_ivector(corpus, settings, self.ivector, rng, kept)
         if settings.alignment:
             files["warping.onnx"] = export_warping()
+        if settings.whole:
+            files[WHOLE] = fit_whole(corpus, settings.trace, rng)
         return files
 
-    def rehearse(self, corpus: Corpus, plan: FusionPlan, rng: Generator) -> list[Trial]:
+    def rehearse(
+        self,
+        corpus: Corpus,
+        plan: FusionPlan,
+        rng: Generator,
+        checkpoints: Checkpoints | None = None,
+    ) -> list[Trial]:
         """Evidence for each writer from scorers fitted on others, or it would look too good."""
+        chosen, settings = (
+            sample(corpus, REHEARSED_SIGNATURES),
+            replace(self.settings, decided_by=""),
+        )
         trials: list[Trial] = []
         for fold in range(FOLDS):
-            others = [writer for index, writer in enumerate(corpus) if index % FOLDS != fold]
-            model = Model(replace(self.settings, decided_by=""), self.fit_scorers(others, rng))
-            trials += _trials(model, corpus[fold::FOLDS], plan, rng)
+            others = [writer for index, writer in enumerate(chosen) if index % FOLDS != fold]
+            model = Model(settings, self.fit_scorers(others, rng, checkpoints))
+            trials += _trials(model, chosen[fold::FOLDS], plan, rng)
         return trials
+
+    def changed(self, changes: Mapping[str, object]) -> "Recipe":
+        """With other values, which may be given as text, for some of `SETTINGS`."""
+        if unknown := [name for name in changes if name not in SETTINGS]:
+            raise PenproofError(
+                f"no setting is called {unknown[0]}; there are {', '.join(SETTINGS)}"
+            )
+        tracing, ivector = _with(self.settings.trace, changes), self.settings.ivector
+        if not ivector and (idle := changes.keys() - set(tracing.__struct_fields__)):
+            raise PenproofError(f"recipe {self.name} has no setting {min(idle)}")
+        settings = replace(
+            self.settings, trace=tracing, ivector=ivector and _with(ivector, changes)
+        )
+        plan = _with(self.ivector, changes)
+        if (
+            settings.ivector
+            and settings.ivector.transform == "nap"
+            and settings.ivector.nap_directions >= plan.rank
+        ):
+            raise PenproofError("nap_directions must be fewer than the rank")
+        return Recipe(self.name, settings, plan, self.fusion)
+
+
+def _with(group: Group, changes: Mapping[str, object]) -> Group:
+    values = {name: changes.get(name, old) for name, old in msgspec.to_builtins(group).items()}
+    try:
+        return msgspec.convert(values, type(group), strict=False)
+    except msgspec.ValidationError as error:
+        raise PenproofError(f"a setting is wrong: {error}") from None
 
 
 def _trials(model: Model, corpus: Corpus, plan: FusionPlan, rng: Generator) -> Iterator[Trial]:
@@ -74,5 +140,27 @@ FUSED = Recipe(
     IVectorPlan(components=128, rank=100, svm_examples=1500),
     FusionPlan(),
 )
+SVM_2 = Recipe("svm-2", replace(I_VECTOR.settings, personal=PersonalSettings("svm")), IVectorPlan())
+_TRANSFORMS: list[tuple[str, Literal["none", "nap", "wccn", "lda"], bool]] = [
+    ("cosine", "none", False),
+    ("lda", "lda", False),
+    ("nap", "nap", False),
+    ("nap-2", "nap", True),
+    ("wccn", "wccn", False),
+    ("wccn-2", "wccn", True),
+]
+COSINES = [
+    Recipe(
+        name,
+        Settings("cosine", ivector=IVectorSettings(transform=kind, per_writer=own, svm=False)),
+        IVectorPlan(),
+    )
+    for name, kind, own in _TRANSFORMS
+]
+COMBINED = Recipe(
+    "combined",
+    Settings(CLOSENESS, whole=WholeSettings(), personal=PersonalSettings("network")),
+    IVectorPlan(),
+)
 DEFAULT = FUSED
-RECIPES = {recipe.name: recipe for recipe in [FUSED, I_VECTOR]}
+RECIPES = {recipe.name: recipe for recipe in [FUSED, I_VECTOR, SVM_2, *COSINES, COMBINED]}

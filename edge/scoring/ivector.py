@@ -1,29 +1,53 @@
 """The i-vector method of Zeinali and BabaAli (2018), with both of its back ends."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 from msgspec import Meta, Struct
 
 from edge.arrays import Array, Arrays, from_npz, unit
 from edge.features.local import local_features
-from edge.features.normalise import warp
+from edge.features.normalise import standardise, warp
 from edge.features.trace import Trace
+from edge.scoring.compensation import nap, wccn, within_covariance
 from edge.scoring.graph import Graph
 from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, mismatch
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
 
+SCORES = ("cosine", "svm")
 MEASURES = ("style_angle", "style_margin")
 
 
 class IVectorSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    normalisation: Literal["warping", "mvn"] = "warping"
     warp_window: Annotated[int, Meta(ge=3, le=127)] = 31  # samples
+    unit_length: bool = True
+    transform: Literal["none", "nap", "wccn", "lda"] = "wccn"  # before the cosine
+    per_writer: bool = False  # refit the transform with each writer's references
+    shrinkage: Annotated[float, Meta(ge=0.001, le=1)] = 0.5  # of WCCN and LDA
+    nap_directions: Annotated[int, Meta(ge=1)] = 10
+    svm: bool = True
+
+    def __post_init__(self) -> None:
+        if self.per_writer and self.transform not in ("nap", "wccn"):
+            raise ValueError("only the transforms nap and wccn have a per-writer form")
+
+    def compensation(self, within: Array) -> Array:
+        """The NAP or WCCN matrix for a within-writer covariance."""
+        if self.transform == "nap":
+            return nap(within, self.nap_directions)
+        return wccn(within, self.shrinkage)
+
+    def scaled(self, ivectors: Array) -> Array:
+        return unit(ivectors) if self.unit_length else ivectors
 
 
 def frames(trace: Trace, settings: IVectorSettings) -> Array:
     """The (n, features) that the UBM models."""
+    if settings.normalisation == "mvn":
+        return standardise(local_features(trace))
     return warp(local_features(trace), settings.warp_window)
 
 
@@ -32,31 +56,38 @@ class IVectorScorer:
         self._settings = settings
         self._ubm = Ubm(**from_npz(files["ubm.npz"]))
         self._variability = TotalVariability(**from_npz(files["t_matrix.npz"]))
-        self._wccn = from_npz(files["wccn.npz"])["transform"]
-        self._svm = Graph(files["svm.onnx"])
+        self._shared = from_npz(files[f"{settings.transform}.npz"])
+        self._svm = Graph(files["svm.onnx"]) if settings.svm else None
 
     def describe(self, trace: Trace) -> Array:
         statistics = self._ubm.statistics(frames(trace, self._settings))
-        return unit(self._variability.ivector(statistics))
+        return self._settings.scaled(self._variability.ivector(statistics))
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
         first = np.array(references[:SPREAD_REFERENCES])
-        others = (first.sum(axis=0) - first) / (len(first) - 1)
-        spread = _distances(*self._back_ends(others, first)).mean(axis=1)
-        return {"mean": np.mean(references, axis=0), "spread": spread}
+        others = (first.sum(axis=0) - first) / max(len(first) - 1, 1)
+        spread = _distances(self._scores(self._shared["transform"], others, first)).mean(axis=1)
+        template = {"mean": np.mean(references, axis=0), "spread": spread}
+        if self._settings.per_writer:
+            # The writer joins the training writers as one more (section 6.3).
+            writers, own = self._shared["writers"], within_covariance([np.array(references)])
+            within = (writers * self._shared["within"] + own) / (writers + 1)
+            template["transform"] = self._settings.compensation(within)
+        return template
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:
-        cosine, svm = self._back_ends(template["mean"][None], probe[None])
-        mismatches = mismatch(_distances(cosine, svm)[:, 0], template["spread"])
-        scores = {"cosine": float(cosine[0]), "svm": float(svm[0])}
-        return scores | dict(zip(MEASURES, mismatches.tolist(), strict=True))
+        transform = template.get("transform", self._shared["transform"])
+        scores = self._scores(transform, template["mean"][None], probe[None])[:, 0]
+        mismatches = mismatch(_distances(scores), template["spread"])
+        evidence = dict(zip(SCORES, scores.tolist(), strict=False))
+        return evidence | dict(zip(MEASURES, mismatches.tolist(), strict=False))
 
-    def _back_ends(self, means: Array, probes: Array) -> tuple[Array, Array]:
-        """The cosine after WCCN and the SVM's decision, for (n, rank) pairs."""
-        cosine = np.vecdot(unit(means @ self._wccn), unit(probes @ self._wccn))
-        return cosine, self._svm(probes - means)[:, 0]
+    def _scores(self, transform: Array, means: Array, probes: Array) -> Array:
+        """A row for each of SCORES that is switched on, for (n, rank) pairs."""
+        cosine = np.vecdot(unit(means @ transform), unit(probes @ transform))
+        return np.array([cosine, self._svm(probes - means)[:, 0]] if self._svm else [cosine])
 
 
-def _distances(cosine: Array, svm: Array) -> Array:
-    """The two scores as MEASURES, which grow with the difference."""
-    return np.array([np.log(1.001 - cosine), -svm])
+def _distances(scores: Array) -> Array:
+    """SCORES as MEASURES, which grow with the difference."""
+    return np.concatenate([np.log(1.001 - scores[:1]), -scores[1:]])

@@ -13,13 +13,13 @@ from scipy.stats import multivariate_normal, norm, rankdata
 from edge.features.local import derivative, local_features
 from edge.features.normalise import warp
 from edge.features.trace import Trace
+from edge.scoring.compensation import wccn, within_covariance
 from edge.scoring.graph import Graph
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
 from edge.scoring.warping import distances
 from trainer.fitting import total_variability, ubm
 from trainer.fitting.warping import export_warping
-from trainer.fitting.wccn import fit_wccn
 
 seeds = st.integers(0, 2**32 - 1)
 COMPONENTS, FEATURES, RANK = 5, 3, 4
@@ -118,7 +118,7 @@ def test_wccn_follows_equations_14_and_15(seed):
         [np.mean([np.outer(w, w) for w in each - each.mean(axis=0)], axis=0) for each in writers],
         axis=0,
     )
-    transform = fit_wccn(writers, shrinkage=0)
+    transform = wccn(within_covariance(writers), shrinkage=0)
     assert_allclose(transform @ transform.T, np.linalg.inv(within), atol=1e-4)
 
 

@@ -1,16 +1,24 @@
 """Options that several commands share."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
+import joblib
 import msgspec
 
 from edge.bundle import Bundle
 from edge.bundle.manifest import Label
-from edge.cli import report
+from edge.cli import report, say
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
+from trainer.corpus import CorpusError, Writer, open_corpus
 from trainer.export import revise, write_bundle
+from trainer.scale.checkpoints import Checkpoints, resumable
+from trainer.scale.sifting import sift
+from trainer.scale.workers import workers
+
+MAX_DEFAULT_WORKERS = 4  # each takes about 300 MB
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
@@ -33,14 +41,63 @@ def add_bundle_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--bundle", type=Path, help="a bundle's folder (default: the starter)")
 
 
-def add_references_option(parser: argparse.ArgumentParser) -> None:
+def add_references_option(
+    parser: argparse.ArgumentParser, least: int = MIN_REFERENCES, most: int = MAX_REFERENCES
+) -> None:
     parser.add_argument(
         "--references",
-        type=whole_number(MIN_REFERENCES, MAX_REFERENCES),
+        type=whole_number(least, most),
         default=5,
         metavar="N",
         help="enrol each writer's first N genuine signatures (default: 5)",
     )
+
+
+def setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not NAME=VALUE")
+    return name.strip().lower().replace("-", "_"), value.strip().lower()
+
+
+def add_run_options(parser: argparse.ArgumentParser, work_default: str) -> None:
+    """For a command that reads corpora and may run for long."""
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument(
+        "--workers",
+        type=whole_number(1, 1024),
+        default=min(joblib.cpu_count(), MAX_DEFAULT_WORKERS),
+        metavar="N",
+        help="processes on this machine (default: %(default)s)",
+    )
+    where.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
+    parser.add_argument(
+        "--work", type=Path, metavar="DIR", help=f"for checkpoints (default: {work_default})"
+    )
+    parser.add_argument(
+        "--skip-unreadable", action="store_true", help="go on without files that cannot be used"
+    )
+
+
+@contextmanager
+def long_run(args: argparse.Namespace, work: Path, *name: object) -> Iterator[Checkpoints]:
+    """Workers and checkpoints, as the run options ask. A run of the same `name` is resumed."""
+    with workers(args.workers, args.scheduler), resumable(args.work or work, *name) as checkpoints:
+        yield checkpoints
+
+
+def readable(
+    args: argparse.Namespace, folders: Sequence[Path], checkpoints: Checkpoints
+) -> list[Writer]:
+    """The corpora's writers, once every file has been checked and each bad one named."""
+    corpus, faults = sift([each for folder in folders for each in open_corpus(folder)], checkpoints)
+    for fault in faults:
+        say(fault)
+    if faults and not args.skip_unreadable:
+        raise CorpusError(
+            f"{len(faults)} of the corpus's files cannot be used; --skip-unreadable leaves them out"
+        )
+    return corpus
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

@@ -4,10 +4,18 @@ import argparse
 from pathlib import Path
 
 from edge.cli import add_json_option, say
-from trainer.commands._options import add_output_options, save_bundle, whole_number
-from trainer.corpus import load_corpus, synthetic_corpus
+from trainer.commands._options import (
+    add_output_options,
+    add_run_options,
+    long_run,
+    readable,
+    save_bundle,
+    setting,
+    whole_number,
+)
+from trainer.corpus import open_synthetic
 from trainer.export import check_destination
-from trainer.recipes import DEFAULT, RECIPES
+from trainer.recipes import DEFAULT, RECIPES, SETTINGS
 from trainer.training import train
 
 
@@ -16,6 +24,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_output_options(parser)
     parser.add_argument("--recipe", choices=RECIPES, default=DEFAULT.name)
     parser.add_argument(
+        "--set",
+        type=setting,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help=f"change one of the recipe's settings: {', '.join(SETTINGS)}",
+    )
+    parser.add_argument(
         "--synthetic",
         type=whole_number(0, 100_000),
         default=0,
@@ -23,15 +39,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add N made-up writers to the fit",
     )
     parser.add_argument("--seed", type=whole_number(0, 2**32), default=0)
+    add_run_options(parser, work_default="beside the bundle")
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     check_destination(args.out, args.overwrite)
-    corpus = [writer for folder in args.corpora for writer in load_corpus(folder)]
-    extra = synthetic_corpus(range(1000, 1000 + args.synthetic))
-    bundle, shortfalls = train(corpus, RECIPES[args.recipe], args.seed, extra)
+    recipe, out = RECIPES[args.recipe].changed(dict(args.set)), args.out.resolve()
+    extra = open_synthetic(range(1000, 1000 + args.synthetic))
+    with long_run(args, out.parent, "train", out) as checkpoints:
+        corpus = readable(args, args.corpora, checkpoints)
+        bundle, shortfalls = train(corpus, recipe, args.seed, extra, checkpoints)
+        save_bundle(args, bundle)
     for shortfall in shortfalls:
         say(f"held-out writers: {shortfall}; the threshold is a cautious estimate")
-    save_bundle(args, bundle)
     return 0

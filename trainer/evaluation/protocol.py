@@ -1,7 +1,10 @@
 """The evaluation protocol: the first N genuine signatures enrol, and all the rest are probes."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -10,10 +13,13 @@ from edge.arrays import Array
 from edge.policy.updates import with_update
 from edge.verifier import Prepared
 from trainer.corpus import Corpus, CorpusError
+from trainer.personal import Personaliser
 from trainer.progress import progress
+from trainer.scale.workers import each
 
 STRANGERS = 200  # random forgeries for each writer, so that the work grows with the corpus
 ADAPT_SEEDS = range(5)
+BLOCK_WRITERS = 128  # are in memory at once, and are each other's strangers
 
 
 @dataclass(frozen=True)
@@ -36,20 +42,28 @@ def pooled(scores: Scores, kind: str) -> Array:
 class _Case:
     name: str
     references: list[Prepared]
+    personal: bytes | None
     genuine: list[Prepared]
     skilled: list[Prepared]
     random: list[Prepared]
 
 
 def score_corpus(
-    verifier: Verifier, corpus: Corpus, references: int = 5, strangers: int = STRANGERS
+    verifier: Verifier,
+    corpus: Corpus,
+    references: int = 5,
+    strangers: int = STRANGERS,
+    personal: bool = True,
 ) -> Scores:
-    scores = []
-    for case in progress(_cases(verifier, corpus, references, strangers), "scoring"):
-        template = verifier.enroll(case.references)
-        kinds = (case.genuine, case.skilled, case.random)
-        scores.append(WriterScores(case.name, *(_score(verifier, template, k) for k in kinds)))
-    return scores
+    """`personal` gives each writer a model of their own, if the bundle takes such models."""
+    work = partial(_score_block, verifier, references, strangers, personal)
+    return [*chain.from_iterable(each(work, _blocks(corpus, references), "scoring"))]
+
+
+def score_forms(verifier: Verifier, corpus: Corpus, references: int = 5) -> list[Scores]:
+    """The scores of each way in which the bundle may decide: shared, and then per writer."""
+    forms = [False, True] if verifier.bundle.manifest.settings.personal else [False]
+    return [score_corpus(verifier, corpus, references, personal=form) for form in forms]
 
 
 def score_adapting(
@@ -64,7 +78,34 @@ def score_adapting(
     Genuine probes come in signing order, with the skilled forgeries at random places among them
     or else all before them. Random forgeries meet the template that results.
     """
-    cases = _cases(verifier, corpus, references, strangers)
+    work = partial(_adapt_block, verifier, references, strangers, forgeries_first)
+    by_block = each(work, _blocks(corpus, references), "scoring")
+    return [[*chain.from_iterable(run)] for run in zip(*by_block, strict=True)]
+
+
+def _blocks(corpus: Corpus, references: int) -> list[Corpus]:
+    if not any(len(writer.genuine) > references for writer in corpus):
+        raise CorpusError(f"no writer has more than {references} genuine signatures")
+    count = math.ceil(len(corpus) / BLOCK_WRITERS)
+    edges = [index * len(corpus) // count for index in range(count + 1)]
+    return [corpus[start:end] for start, end in pairwise(edges)]
+
+
+def _score_block(
+    verifier: Verifier, references: int, strangers: int, personal: bool, block: Corpus
+) -> Scores:
+    scores = []
+    for case in progress(_cases(verifier, block, references, strangers, personal), "scoring"):
+        template = verifier.enroll(case.references, case.personal)
+        kinds = (case.genuine, case.skilled, case.random)
+        scores.append(WriterScores(case.name, *(_score(verifier, template, k) for k in kinds)))
+    return scores
+
+
+def _adapt_block(
+    verifier: Verifier, references: int, strangers: int, forgeries_first: bool, block: Corpus
+) -> list[Scores]:
+    cases = _cases(verifier, block, references, strangers, personal=True)
     runs = []
     for seed in progress(ADAPT_SEEDS, "seeds"):
         rng = np.random.default_rng(seed)
@@ -81,7 +122,7 @@ def _adapt(
     genuine = iter(case.genuine)
     skilled = (case.skilled[index] for index in rng.permutation(len(case.skilled)))
     updates: list[Prepared] = []
-    template = verifier.enroll(case.references)
+    template = verifier.enroll(case.references, case.personal)
     scores = np.empty(len(forged))
     for turn, is_forged in enumerate(forged):
         probe = next(skilled if is_forged else genuine)
@@ -89,7 +130,7 @@ def _adapt(
         scores[turn] = result.score
         if result.confident:
             updates = with_update(case.references, updates, probe)
-            template = verifier.enroll([*case.references, *updates])
+            template = verifier.enroll([*case.references, *updates], case.personal)
     random = _score(verifier, template, case.random)
     return WriterScores(case.name, scores[~forged], scores[forged], random)
 
@@ -98,10 +139,12 @@ def _score(verifier: Verifier, template: Template, probes: Iterable[Prepared]) -
     return np.array([verifier.verify(template, probe).score for probe in probes])
 
 
-def _cases(verifier: Verifier, corpus: Corpus, references: int, strangers: int) -> Sequence[_Case]:
+def _cases(
+    verifier: Verifier, corpus: Corpus, references: int, strangers: int, personal: bool
+) -> Sequence[_Case]:
     """A case for each writer who has a genuine signature beyond the references."""
-    if not any(len(writer.genuine) > references for writer in corpus):
-        raise CorpusError(f"no writer has more than {references} genuine signatures")
+    bundle = verifier.bundle
+    personalise = Personaliser(bundle) if personal and bundle.manifest.settings.personal else None
     prepared = [
         ([*map(verifier.prepare, writer.genuine)], [*map(verifier.prepare, writer.forgeries)])
         for writer in progress(corpus, "preparing")
@@ -117,5 +160,7 @@ def _cases(verifier: Verifier, corpus: Corpus, references: int, strangers: int) 
         )
         if len(own) > references:
             random = [everybody[index] for index in chosen]
-            cases.append(_Case(writer.name, own[:references], own[references:], forged, random))
+            enrolled, later = own[:references], own[references:]
+            model = personalise(enrolled) if personalise else None
+            cases.append(_Case(writer.name, enrolled, model, later, forged, random))
     return cases

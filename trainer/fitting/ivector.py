@@ -1,82 +1,76 @@
 """Fit every part of the i-vector scorer."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 import numpy as np
+from msgspec import Meta
 from numpy.random import Generator
 
-from edge.arrays import Array, to_npz, unit
-from edge.features.trace import TraceSettings, trace
-from edge.scoring.ivector import IVectorSettings, frames
-from edge.scoring.total_variability import TotalVariability
-from edge.scoring.ubm import Statistics, Ubm
-from trainer.corpus import Corpus, CorpusError
-from trainer.episodes import all_signatures, draw_episodes, spans
-from trainer.fitting import svm, total_variability, ubm
-from trainer.fitting.wccn import fit_wccn
-from trainer.progress import progress
+from edge.arrays import Array, from_npz, to_npz
+from edge.scoring.model import Settings
+from edge.scoring.personal import EXAMPLES
+from trainer.corpus import Corpus
+from trainer.episodes import draw_episodes, spans
+from trainer.fitting import extractor, svm
+from trainer.fitting.transforms import fit_transform
+from trainer.scale.checkpoints import Checkpoints
+from trainer.scale.shards import evenly, shards
 
-SEEDING_FRAMES = 20_000
+BACK_END_SHARDS = 40  # a transform and an SVM learn nothing more from a larger sample
 
 
 @dataclass(frozen=True)
 class IVectorPlan:
-    components: int = 256
-    rank: int = 200
-    ubm_iterations: int = 15
-    t_iterations: int = 3
-    wccn_shrinkage: float = 0.5
-    svm_examples: int = 3000  # bounds the time to fit, the bundle's size and the time to score
+    components: Annotated[int, Meta(ge=2, le=512)] = 256
+    rank: Annotated[int, Meta(ge=2, le=400)] = 200
+    ubm_iterations: Annotated[int, Meta(ge=1, le=200)] = 15
+    t_iterations: Annotated[int, Meta(ge=1, le=200)] = 3
+    # This bounds the time to fit, the bundle's size and the time to score.
+    svm_examples: Annotated[int, Meta(ge=100, le=10_000)] = 3000
+    svm_cost: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # C
+    svm_sharpness: Annotated[float, Meta(gt=0, le=100)] = 1.0  # a factor on the kernel's gamma
+    # What is subtracted from an example: the mean of a few references, or as in the paper.
+    svm_bias: Literal["references", "all-genuine"] = "references"
 
 
 def fit_ivector(
-    corpus: Corpus,
-    tracing: TraceSettings,
-    settings: IVectorSettings,
-    plan: IVectorPlan,
-    rng: Generator,
+    corpus: Corpus, settings: Settings, plan: IVectorPlan, rng: Generator, checkpoints: Checkpoints
 ) -> dict[str, bytes]:
     """The scorer's files. As in the paper, forgeries help to fit the UBM and the T-matrix."""
-    signatures = progress(all_signatures(corpus), "features")
-    features = [frames(trace(signature, tracing), settings) for signature in signatures]
-    mixture = _fit_ubm(np.concatenate(features), plan, rng)
-    statistics = [mixture.statistics(each) for each in features]
-    matrix = _fit_t_matrix(statistics, plan, rng).astype(np.float16)
-    variability = TotalVariability(matrix.astype(np.float32))
-    ivectors = unit(
-        np.stack([variability.ivector(each) for each in progress(statistics, "i-vectors")])
-    )
+    assert settings.ivector
+    seed = int(rng.integers(2**31))
+    parts = extractor.extract_features(corpus, settings.trace, settings.ivector, checkpoints)
+    mixture = extractor.fit_ubm(parts, plan.components, plan.ubm_iterations, seed)
+    matrix = extractor.fit_t_matrix(parts, mixture, plan.rank, plan.t_iterations, seed)
+    files = {"ubm.npz": to_npz(**mixture), "t_matrix.npz": to_npz(matrix=matrix.astype(np.float16))}
+    matrix = from_npz(files["t_matrix.npz"])["matrix"]  # rounded, as a kiosk will have it
 
-    writers = [ivectors[own] for own, _ in spans(corpus) if len(own) > 1]
-    episodes = draw_episodes(corpus, sizes=(10, 10, 5, 5), probes=10, strangers=1, rng=rng)
+    sample = [writer for shard in evenly(shards(corpus), BACK_END_SHARDS) for writer in shard]
+    ivectors = settings.ivector.scaled(
+        extractor.extract_ivectors(evenly(parts, BACK_END_SHARDS), mixture, matrix)
+    )
+    writers = [ivectors[own] for own, _ in spans(sample) if len(own) > 1]
+    files[f"{settings.ivector.transform}.npz"] = to_npz(**fit_transform(writers, settings.ivector))
+    if settings.ivector.svm:
+        offsets, genuine = _examples(sample, ivectors, plan, rng)
+        machine = svm.fit_svm(offsets, genuine, plan.svm_cost, plan.svm_sharpness)
+        files["svm.onnx"] = svm.export_svm(machine)
+        if settings.personal:
+            halves = offsets.astype(np.float16)
+            files[EXAMPLES] = to_npz(
+                offsets=halves, genuine=genuine == 1, gamma=machine.gamma, cost=machine.C
+            )
+    return files
+
+
+def _examples(
+    corpus: Corpus, ivectors: Array, plan: IVectorPlan, rng: Generator
+) -> tuple[Array, Array]:
+    if plan.svm_bias == "all-genuine":
+        episodes = svm.whole_writers(corpus)
+    else:
+        episodes = draw_episodes(corpus, sizes=(10, 10, 5, 5), probes=10, strangers=1, rng=rng)
     offsets, genuine = svm.examples(ivectors, episodes)
     chosen = rng.permutation(len(offsets))[: plan.svm_examples]
-    return {
-        "ubm.npz": to_npz(
-            weights=mixture.weights, means=mixture.means, variances=mixture.variances
-        ),
-        "t_matrix.npz": to_npz(matrix=matrix),
-        "wccn.npz": to_npz(transform=fit_wccn(writers, plan.wccn_shrinkage)),
-        "svm.onnx": svm.export_svm(svm.fit_svm(offsets[chosen], genuine[chosen])),
-    }
-
-
-def _fit_ubm(features: Array, plan: IVectorPlan, rng: Generator) -> Ubm:
-    if len(features) < plan.components:
-        raise CorpusError(f"the corpus has too little ink for {plan.components} components")
-    sample = features[rng.permutation(len(features))[:SEEDING_FRAMES]]
-    model = ubm.initial(sample, plan.components, int(rng.integers(2**31)))
-    for _ in progress(range(plan.ubm_iterations), "UBM"):
-        model = ubm.m_step(ubm.e_step(model, features)[0])
-    return model
-
-
-def _fit_t_matrix(statistics: list[Statistics], plan: IVectorPlan, rng: Generator) -> Array:
-    counts, offsets = (np.stack(column) for column in zip(*statistics, strict=True))
-    features = offsets.shape[1] // plan.components
-    model = total_variability.initial(
-        plan.components, features, plan.rank, int(rng.integers(2**31))
-    )
-    for _ in progress(range(plan.t_iterations), "T-matrix"):
-        model = total_variability.m_step(model, total_variability.e_step(model, counts, offsets))
-    return model.matrix
+    return offsets[chosen], genuine[chosen]

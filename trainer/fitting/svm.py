@@ -8,7 +8,8 @@ from skl2onnx import to_onnx
 from sklearn.svm import SVC
 
 from edge.arrays import Array
-from trainer.episodes import Episode
+from trainer.corpus import Corpus
+from trainer.episodes import Episode, spans
 
 
 def examples(ivectors: Array, episodes: Sequence[Episode]) -> tuple[Array, Array]:
@@ -17,8 +18,19 @@ def examples(ivectors: Array, episodes: Sequence[Episode]) -> tuple[Array, Array
     return np.concatenate(offsets), np.concatenate([each.genuine for each in episodes])
 
 
-def fit_svm(offsets: Array, genuine: Array) -> SVC:
-    return SVC(kernel="rbf", gamma="scale", class_weight="balanced").fit(offsets, genuine)
+def whole_writers(corpus: Corpus) -> list[Episode]:
+    """The paper's examples: all of a writer's signatures, less the mean of the genuine ones."""
+    writers = list(spans(corpus))
+    # Where a writer has no skilled forgeries, the previous writer's signatures stand in.
+    return [
+        Episode(index, own, own, forged, forged[:0] if len(forged) else writers[index - 1][0])
+        for index, (own, forged) in enumerate(writers)
+    ]
+
+
+def fit_svm(offsets: Array, genuine: Array, cost: float = 1.0, sharpness: float = 1.0) -> SVC:
+    gamma = float(sharpness / (offsets.shape[1] * offsets.var()))
+    return SVC(C=cost, kernel="rbf", gamma=gamma, class_weight="balanced").fit(offsets, genuine)
 
 
 def export_svm(svm: SVC) -> bytes:

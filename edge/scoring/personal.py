@@ -1,0 +1,78 @@
+"""Per-writer models, which head office fits: an SVM-2, or the combined method's network."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import msgspec
+import numpy as np
+from msgspec import Meta, Struct
+
+from edge.arrays import Array, Arrays, from_npz
+from edge.scoring.graph import Graph
+from edge.scoring.scorer import Evidence, Files
+
+FORMAT = 1
+MAX_MODEL_BYTES = 1 << 20
+EXAMPLES = "svm_examples.npz"
+PERSONAL = "personal"  # its evidence, which is the score wherever it is at hand
+
+
+class PersonalSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    model: Literal["svm", "network"]
+    # These put its output on the shared scorer's scale, where the thresholds are.
+    gain: Annotated[float, Meta(gt=0)] = 1.0
+    bias: float = 0.0
+
+
+class _Stored(Struct):
+    format: int
+    bundle: str
+    graph: bytes
+
+
+def pack(bundle: str, graph: bytes) -> bytes:
+    """An ONNX graph, tied to the digest of the bundle that it was fitted for."""
+    return msgspec.msgpack.encode(_Stored(FORMAT, bundle, graph))
+
+
+def unpack(bundle: str, model: bytes) -> bytes:
+    if len(model) > MAX_MODEL_BYTES:
+        raise ValueError(f"it is over {MAX_MODEL_BYTES >> 20} MiB")
+    stored = msgspec.msgpack.decode(model, type=_Stored)
+    if stored.format != FORMAT:
+        raise ValueError(f"it has format {stored.format}, not {FORMAT}")
+    if stored.bundle != bundle:
+        raise ValueError("it was fitted for another bundle")
+    return stored.graph
+
+
+class Examples:
+    """What the shared SVM was fitted on. Each SVM-2 holds only its own weights for them."""
+
+    def __init__(self, file: bytes) -> None:
+        arrays = from_npz(file)
+        self.offsets, self.genuine = arrays["offsets"], arrays["genuine"]
+        self.gamma, self.cost = float(arrays["gamma"]), float(arrays["cost"])
+        self._squares = np.vecdot(self.offsets, self.offsets)
+
+    def kernel(self, offsets: Array) -> Array:
+        """(n, examples), for (n, rank) offsets."""
+        squares = np.vecdot(offsets, offsets)[:, None] + self._squares
+        return np.asarray(np.exp(self.gamma * (2 * offsets @ self.offsets.T - squares)))
+
+
+class PersonalScorer:
+    def __init__(self, settings: PersonalSettings, files: Files) -> None:
+        self._settings = settings
+        self._examples = Examples(files[EXAMPLES]) if settings.model == "svm" else None
+
+    def compare(self, graph: Graph, template: dict[str, Arrays], probe: dict[str, Any]) -> Evidence:
+        """Nothing where the probe lacks a channel that the model needs."""
+        if self._examples:
+            offset = probe["ivector"] - template["ivector"]["mean"]
+            inputs = np.concatenate([self._examples.kernel(offset[None])[0], offset])
+        else:
+            inputs = probe["whole"]
+        output = float(graph(inputs.astype(np.float32)).item())
+        score = self._settings.gain * output + self._settings.bias
+        return {} if math.isnan(score) else {PERSONAL: score}

@@ -1,0 +1,1 @@
+"""What lets a fit outgrow one process: shards, workers and checkpoints."""
