@@ -6,21 +6,23 @@ from edge import Verifier
 from edge.bundle import Bundle
 from edge.bundle.manifest import Calibration
 from trainer.corpus import Corpus
-from trainer.evaluation import score_corpus
+from trainer.evaluation.protocol import score_forms
 from trainer.export import revise
-from trainer.thresholds import LIMITS, Limits, fit_operating_point
+from trainer.thresholds import LIMITS, Limits
+from trainer.training import safe_point
 
 
 def calibrate(
     bundle: Bundle, corpus: Corpus, references: int = 5, limits: Mapping[str, Limits] = LIMITS
 ) -> Bundle:
     """The same model with new thresholds. The corpus's writers must be new to it."""
-    scores = score_corpus(Verifier(bundle), corpus, references)
+    forms = score_forms(Verifier(bundle), corpus, references)
+    scores = forms[0]
     manifest = bundle.manifest
     points, shortfalls = dict(manifest.operating_points), []
     for name, wanted in limits.items():
         before = points.get(name, points[manifest.default_operating_point])
-        points[name], missed = fit_operating_point(scores, wanted, before)
+        points[name], missed = safe_point(forms, wanted, before)
         shortfalls += [f"{name}: {sentence}" for sentence in missed]
     calibration = Calibration(
         writers=len(scores),

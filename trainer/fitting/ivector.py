@@ -22,14 +22,14 @@ BACK_END_SHARDS = 40  # a transform and an SVM learn nothing more from a larger 
 
 @dataclass(frozen=True)
 class IVectorPlan:
-    components: Annotated[int, Meta(ge=2, le=512)] = 256
-    rank: Annotated[int, Meta(ge=2, le=400)] = 200
+    components: Annotated[int, Meta(ge=2, le=512)] = 512
+    rank: Annotated[int, Meta(ge=2, le=400)] = 300
     ubm_iterations: Annotated[int, Meta(ge=1, le=200)] = 15
     t_iterations: Annotated[int, Meta(ge=1, le=200)] = 3
     # This bounds the time to fit, the bundle's size and the time to score.
-    svm_examples: Annotated[int, Meta(ge=100, le=10_000)] = 3000
-    svm_cost: Annotated[float, Meta(gt=0, le=1000)] = 1.0  # C
-    svm_sharpness: Annotated[float, Meta(gt=0, le=100)] = 1.0  # a factor on the kernel's gamma
+    svm_examples: Annotated[int, Meta(ge=100, le=10_000)] = 2000
+    svm_cost: Annotated[float, Meta(gt=0, le=1000)] = 0.3  # C
+    svm_sharpness: Annotated[float, Meta(gt=0, le=100)] = 2.0  # a factor on the kernel's gamma
     # What is subtracted from an example: the mean of a few references, or as in the paper.
     svm_bias: Literal["references", "all-genuine"] = "references"
 
