@@ -1,6 +1,6 @@
 """How many disguised copies the replay check catches, and how many real signatures it flags.
 
-    python -m benchmarks.replay [CORPUS...]
+    python -m benchmarks.replay [CORPUS...] [--as recorded coarse short]
 
 With no corpus it runs on synthetic writers.
 """
@@ -17,7 +17,9 @@ from numpy.random import Generator
 
 from edge.policy.replay import Trace, is_replay
 from firmware_bridge.signature import Signature
+from firmware_bridge.simulation import through_evdev
 from firmware_bridge.synthetic import Writer
+from trainer.corpus import load_corpus
 
 Disguise = Callable[[Signature, Generator], Signature]
 
@@ -60,7 +62,7 @@ def noised(ink: Signature, rng: Generator, share: float = 0.005) -> Signature:
     return replace(ink, x=ink.x + x, y=ink.y + y)
 
 
-def all_four(ink: Signature, rng: Generator) -> Signature:
+def all_of_those(ink: Signature, rng: Generator) -> Signature:
     return noised(resampled(moved_and_scaled(ink, rng), rng), rng)
 
 
@@ -68,7 +70,8 @@ DISGUISES: dict[str, Disguise] = {
     "moved and scaled": moved_and_scaled,
     "resampled": resampled,
     "noised, 0.5%": noised,
-    "all four": all_four,
+    "all of those": all_of_those,
+    "through a tablet": lambda ink, _: through_evdev(ink),
     "turned": turned,
     "paced": paced,
     "noised, 1%": lambda ink, rng: noised(ink, rng, 0.01),
@@ -89,7 +92,7 @@ def short(ink: Signature) -> Signature:
 
 
 TABLETS: dict[str, Callable[[Signature], Signature]] = {
-    "as recorded": lambda ink: ink,
+    "recorded": lambda ink: ink,
     "coarse": coarse,
     "short": short,
 }
@@ -109,19 +112,22 @@ def trials(
 
 
 def genuine_signatures(corpus: Path) -> list[list[Signature]]:
-    from trainer.corpus import load_corpus
-
-    return [list(writer.genuine) for writer in load_corpus(corpus)]
+    """Each writer's. A file that a corpus holds twice is a true copy, and counts once."""
+    writers = ({ink.x.tobytes(): ink for ink in writer.genuine} for writer in load_corpus(corpus))
+    return [list(distinct.values()) for distinct in writers]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", type=Path, metavar="CORPUS")
-    sets = {path.name: genuine_signatures(path) for path in parser.parse_args().corpora} or {
+    parser.add_argument("--as", dest="tablets", nargs="+", choices=TABLETS, default=["recorded"])
+    args = parser.parse_args()
+    sets = {path.name: genuine_signatures(path) for path in args.corpora} or {
         "synthetic": [[Writer(seed).sign(0, take) for take in range(10)] for seed in range(10)]
     }
     for name, writers in sets.items():
-        for tablet, convert in TABLETS.items():
+        for tablet in args.tablets:
+            convert = TABLETS[tablet]
             flags, seconds = defaultdict(list), []
             for kind, probe, earlier in trials([[*map(convert, writer)] for writer in writers]):
                 started = time.perf_counter()

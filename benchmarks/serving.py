@@ -1,10 +1,10 @@
 """The daemon's start-up, idling, memory, and time from Done to a decision over HTTP.
 
-    python -m benchmarks.serving                                          # a quick look
-    python -m benchmarks.serving --customers 100000 --verifications 20000  # needs 3 GB of disk
+    python -m benchmarks.serving
+    python -m benchmarks.serving --customers 100000 --verifications 20000 --timed 1000
 
 Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
-Each reads a simulated pad on a pty. Linux only.
+Each reads a simulated pad on a pty. Linux only. The second line needs 5 GB of disk.
 """
 
 import argparse
@@ -46,17 +46,19 @@ def populate(state: Path, customers: int) -> None:
 
 
 class Branch:
-    """A daemon, its pad, and customers who come in at random."""
+    """A daemon, its pad and its customers."""
 
     def __init__(self, daemon: Daemon, pad: SimulatedPad, customers: int) -> None:
         self.daemon, self.pad, self.customers = daemon, pad, customers
         self.decisions: Counter[str] = Counter()
         self._visits: Counter[int] = Counter()
-        self._rng = random.Random(0)
+        rng = random.Random(0)
+        # Both daemons are timed on as many regulars, whose updates and histories grow alike.
+        self.regulars = [n + FEW * rng.randrange(customers // FEW) for n in range(FEW)]
 
-    def visit(self, probes: list[list[tuple[Signature, bytes]]], source: str) -> float:
+    def visit(self, probes: list[list[tuple[Signature, bytes]]], source: str, number: int) -> float:
         """One verification. Returns the seconds from Done, or from the upload, to its decision."""
-        client, number = self.daemon.teller, self._rng.randrange(self.customers)
+        client = self.daemon.teller
         self._visits[number] += 1
         signature, file = probes[number % len(WRITERS)][self._visits[number] % TAKES]
         session = client.start("verify", str(number), source=source, transaction="T")
@@ -98,7 +100,10 @@ def branch(state: Path, customers: int) -> Iterator[Branch]:
 
 
 def compare(branches: list[Branch], probes: list, source: str, count: int) -> None:
-    times = np.array([[each.visit(probes, source) for each in branches] for _ in range(count)])
+    times = [
+        [each.visit(probes, source, each.regulars[turn % FEW]) for each in branches]
+        for turn in range(count)
+    ]
     medians, tails = 1000 * np.percentile(times, [50, 99], axis=0)
     for each, median, tail in zip(branches, medians, tails, strict=True):
         print(f"{source}, {each.customers:,} customers: median {median:.1f} ms, 99th {tail:.1f} ms")
@@ -119,15 +124,15 @@ def main() -> None:
         few = stack.enter_context(branch(Path(folder) / "few", FEW))
         many = stack.enter_context(branch(Path(folder) / "many", args.customers))
         os.sync()
-        for source in ("tablet", "upload"):
-            compare([few, many], probes, source, args.timed)
-
-        sizes = [many.megabytes()]
+        sizes, rng = [many.megabytes()], random.Random(0)
         for _ in range(4):
             for _ in range(args.verifications // 4):
-                many.visit(probes, "upload")
+                many.visit(probes, "upload", rng.randrange(args.customers))
             sizes.append(many.megabytes())
         print(f"MB over {args.verifications:,} verifications: {np.round(sizes, 1).tolist()}")
+
+        for source in ("tablet", "upload"):
+            compare([few, many], probes, source, args.timed)
         print(f"peak {many.megabytes('VmHWM'):.1f} MB; decisions {dict(many.decisions)}")
 
         screen = many.daemon.events("screen")

@@ -14,6 +14,13 @@ FORMAT = 1
 BUSY_TIMEOUT_S = 10.0
 SCRUB_POLL_S = 0.02
 
+PRAGMAS = (
+    "synchronous = FULL",
+    "secure_delete = ON",
+    "temp_store = MEMORY",
+    "cache_size = -256",  # kB; the system's own cache holds the rest, for all connections
+)
+
 SCHEMA = (
     "CREATE TABLE facts (topic TEXT, name TEXT, sealed BLOB, PRIMARY KEY (topic, name))",
     # Rows here are only appended, or overwritten at the same length. SQLite then never moves one,
@@ -165,9 +172,8 @@ class Database:
                 check_same_thread=False,  # only so that `close` can reach every thread's
             )
             self._connections.append(connection)
-            connection.executescript(
-                "PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA temp_store = MEMORY"
-            )
+            for setting in PRAGMAS:
+                connection.execute(f"PRAGMA {setting}")
             self._local.connection = connection
         return self._local.connection  # type: ignore[no-any-return]
 

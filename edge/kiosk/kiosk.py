@@ -21,7 +21,7 @@ from edge.kiosk.records import Customer, Erasure, Ink, Source, checked_name, cus
 from edge.kiosk.referrals import Referral, Referrals
 from edge.kiosk.settings import load_settings
 from edge.kiosk.store import Store
-from edge.kiosk.templates import Prepared, decoy, make_template, prepared
+from edge.kiosk.templates import Prepared, make_template, prepared
 from edge.policy.enrolment import check_references
 from edge.policy.lockout import Lockout
 from edge.policy.replay import History, Trace, is_replay
@@ -137,8 +137,6 @@ class Kiosk:
         with self.store.transaction():
             if vault := self.store.customers.vault(customer_digest(customer_id)):
                 prepared(verifier, vault)
-            else:
-                decoy(verifier)
         self.store.database.checkpoint()
 
     def verify(
@@ -153,7 +151,7 @@ class Kiosk:
                 return locked
             if vault := self.store.customers.vault(customer_digest(request.customer)):
                 return self._judge(request, signature, verifier, vault, prepared(verifier, vault))
-            verifier.verify(decoy(verifier), signature)  # refuses the same unusable ink
+            verifier.prepare(signature)  # refuses the same unusable ink
             entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
             return self._outcome(entry, wait_s=self._count_failure(request.customer))
 

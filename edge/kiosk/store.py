@@ -14,7 +14,7 @@ from edge.kiosk.files import append_private, make_private_folder, private_draft,
 from edge.kiosk.keys import Identity, StoreKey, locate_key, read_key
 from edge.kiosk.records import Erasure, Stamp, customer_digest
 from edge.kiosk.sealing import SealedTable, Sealer
-from edge.kiosk.settings import load_settings
+from edge.kiosk.settings import SETTINGS_FILE, load_settings
 from edge.policy.lockout import Lockout
 
 DATABASE_FILE = "kiosk.db"
@@ -69,6 +69,8 @@ class Store:
     @classmethod
     def _create(cls, state: Path, key_file: Path) -> None:
         make_private_folder(state)
+        if all(path.name == SETTINGS_FILE for path in state.iterdir()):
+            state.chmod(0o700)  # made by hand for the kiosk, and not some folder with other uses
         # SQLite's own locking, which works on every system, keeps two first commands apart.
         with closing(Database(_lock_file(state))) as lock, lock.transaction():
             if cls.exists(state):

@@ -1,7 +1,6 @@
 """A customer's template: a cache that one bundle makes from the references."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 from msgspec import Struct
 
@@ -10,7 +9,7 @@ from edge.kiosk.errors import Conflict
 from edge.kiosk.records import PersonalModel
 from edge.policy.replay import Trace
 from edge.template import Template
-from edge.verifier import MIN_REFERENCES, Verifier
+from edge.verifier import Verifier
 from firmware_bridge import Signature, UnusableSignature
 
 
@@ -49,11 +48,3 @@ def prepared(verifier: Verifier, vault: Vault) -> Prepared:
         raise Conflict(f"this bundle cannot use the references; enrol again: {error}") from None
     vault.write("template", fresh)
     return fresh
-
-
-@lru_cache(maxsize=1)
-def decoy(verifier: Verifier) -> Template:
-    """A made-up customer, who stands in for an unknown one."""
-    from firmware_bridge.synthetic import Writer  # only the signing screen needs it
-
-    return verifier.enroll([Writer(0).sign(take=take) for take in range(MIN_REFERENCES)])

@@ -24,7 +24,7 @@ FAILED_KEPT = 10
 POINTS = 96
 SHORTLIST = 4
 REFITS = 3
-LARGEST_RETIMING = 0.01  # of the whole duration, in one refit
+LARGEST_RETIMING = 0.02  # of the whole duration, in one refit
 KEPT_SHARE = 0.93  # resampling bends the ends of strokes, so the worst points do not count
 NOISE_WEIGHT = 0.04  # of its power, so that a wild misfit cannot pass for noise
 LEAST_SPREAD = 0.7  # a fit that lands on a lift or a small part of the probe proves nothing
@@ -33,10 +33,9 @@ Points = NDArray[np.complex128]  # x + iy
 
 
 class Trace(Struct, frozen=True, array_like=True):
-    """As much of a signature as it takes to recognise a copy: 1.5 kB, whatever its length."""
+    """As much of a signature as it takes to recognise a copy: 2 kB, whatever its length."""
 
-    strokes: int
-    columns: bytes  # (4, POINTS) float32: both clocks, x, y
+    columns: bytes  # (5, POINTS) float32: three clocks, x, y
 
     def __repr__(self) -> str:
         return "<Trace>"
@@ -46,7 +45,7 @@ class Trace(Struct, frozen=True, array_like=True):
         picked = np.linspace(0, len(signature) - 1, POINTS).round().astype(np.intp)
         points = _points(signature)
         columns = np.vstack([_clocks(signature), points.real, points.imag])[:, picked]
-        return cls(len(signature.stroke_starts), columns.astype("<f4").tobytes())
+        return cls(columns.astype("<f4").tobytes())
 
 
 class History(Struct, frozen=True):
@@ -68,13 +67,14 @@ def is_replay(signature: Signature, earlier: Sequence[Trace]) -> bool:
 def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     """How far the signature strays from the nearest earlier one, as a share of its spread."""
     stored = np.frombuffer(b"".join(trace.columns for trace in earlier), "<f4")
-    whole, by_stroke, x, y = stored.reshape(-1, 4, POINTS).astype(np.float64).transpose(1, 0, 2)
-    (clock, stroke_clock), points = _clocks(signature), _points(signature)
+    *clocks, x, y = stored.reshape(len(earlier), -1, POINTS).astype(np.float64).transpose(1, 0, 2)
+    own_clocks, points = _clocks(signature), _points(signature)
+    clock = own_clocks[0]
 
-    # The clock by strokes is blind to the length of lifts, but needs as many strokes.
-    alike = np.array([trace.strokes == len(signature.stroke_starts) for trace in earlier])
-    when = np.vstack([whole, np.interp(by_stroke[alike], stroke_clock, clock)])
-    shapes = _affine_basis(np.vstack([x, x[alike]]), np.vstack([y, y[alike]]))
+    # Each clock gives one guess at when the probe passes each point of each trace.
+    guesses = zip(clocks, own_clocks, strict=True)
+    when = np.vstack([np.interp(theirs, own, clock) for theirs, own in guesses])
+    shapes = np.tile(_affine_basis(x, y), (len(clocks), 1, 1))
 
     misfits = _misfits(np.interp(when, clock, points), shapes)
     nearest = np.argsort(misfits)[:SHORTLIST]
@@ -93,12 +93,16 @@ def _points(signature: Signature) -> Points:
 
 
 def _clocks(signature: Signature) -> Floats:
-    """(2, samples): the share of the whole time gone, and the same counted stroke by stroke."""
+    """(3, samples): how far the signature has come by time, by strokes and by samples.
+
+    The last two are blind to the length of lifts.
+    """
     t, starts = signature.t, signature.stroke_starts
     ends = np.append(starts[1:], len(t)) - 1
     stroke = np.repeat(np.arange(len(starts)), ends - starts + 1)
     within = (t - t[starts][stroke]) / np.maximum(t[ends] - t[starts], 1e-9)[stroke]
-    return np.array([(t - t[0]) / max(signature.duration_s, 1e-9), 2 * stroke + within])
+    by_time = (t - t[0]) / max(signature.duration_s, 1e-9)
+    return np.array([by_time, 2 * stroke + within, np.linspace(0, 1, len(t))])
 
 
 def _affine_basis(x: Floats, y: Floats) -> Floats:

@@ -21,7 +21,7 @@ from edge.service.routing import (
 )
 
 PAGES = Path(__file__).with_name("pages")
-MAX_BODY_BYTES = 4 * 2**20
+MAX_BODY_BYTES = 2 * 2**20
 
 MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
 PAGE_PATHS = {"screen.html": "/", "console.html": "/console", "demo.html": "/demo"}

@@ -15,7 +15,7 @@ from edge.kiosk.credentials import Credentials
 from edge.kiosk.errors import SettingsError
 from edge.kiosk.files import private_draft
 from edge.kiosk.kiosk import Kiosk
-from edge.service import systemd
+from edge.service import memory, systemd
 from edge.service.app import make_app
 from edge.service.desk import Desk
 from edge.service.metrics import Metrics
@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None]) -> None:
     """Run until SIGTERM or SIGINT. `on_ready` is told the loopback address."""
+    memory.settle()
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
     loop.set_default_executor(ThreadPoolExecutor(2, "lookup"))
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
@@ -117,6 +118,7 @@ class _Housekeeper:
     async def make_round(self) -> None:
         desk = self._services.desk
         desk.forget()
+        memory.give_back_unused()
         trouble = await desk.decide(self._tidy)
         if trouble and trouble != self._trouble:
             log.error("%s", trouble)

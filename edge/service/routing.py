@@ -58,7 +58,7 @@ class Services:
     desk: Desk
     credentials: Credentials
     metrics: Metrics
-    streams: dict["asyncio.Task[Any] | None", str]  # and the name of the credential of each
+    streams: dict["asyncio.Task[Any] | None", "Call"]
 
 
 @dataclass(frozen=True)

@@ -124,6 +124,9 @@ class Client:
         self.connection = connection
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
 
+    def close(self):
+        self.connection.close()
+
     def send(self, method, path, body=None, **headers):
         content = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
         named = {name.replace("_", "-"): value for name, value in headers.items()}

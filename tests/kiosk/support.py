@@ -42,7 +42,7 @@ def always(state, outcome, bundle=None):
 def signer():
     """A synthetic writer whose first signatures pass the enrolment checks, on a tablet too."""
     verifier = Verifier.load()
-    for writer in map(Writer, range(7_000_000, 7_000_100)):
+    for writer in map(Writer, range(7_000_030, 7_000_130)):
         takes = [writer.sign(take=take) for take in range(5)]
         try:
             for inks, count in itertools.product([takes, [*map(through_evdev, takes)]], (3, 4, 5)):

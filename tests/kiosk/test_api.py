@@ -130,6 +130,14 @@ def test_streams_are_limited_for_each_credential(daemon, penproof):
     assert next(daemon.events("screen"))[0] == "state"
 
 
+def test_a_page_that_is_reloaded_often_keeps_its_stream(daemon, penproof):
+    client = daemon.client(penproof("credential", "add", "restless").out.strip())
+    for _ in range(3 * MAX_STREAMS):
+        with client.send("GET", "/v1/events") as response:
+            assert response.status == 200
+        client.close()
+
+
 def test_an_unknown_id_is_an_error_to_the_integrator_and_a_mismatch_on_the_screen(daemon, customer):
     body = {"kind": "verify", "customer": "nobody"}
     assert daemon.integrator.call("POST", "/v1/sessions", body).status == 404

@@ -102,7 +102,10 @@ def test_only_enrolling_makes_a_store(penproof, state, files):
     assert not state.exists()
 
 
-def test_the_state_is_for_its_owner_alone(kiosk, state):
+def test_the_state_is_for_its_owner_alone(penproof, state, files):
+    state.mkdir(mode=0o755)
+    penproof("enroll", "ada", *files.references)
+    penproof("erase", "ada")
     assert {path.stat().st_mode & 0o077 for path in (state, *state.iterdir())} == {0}
 
 

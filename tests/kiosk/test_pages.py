@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from firmware_bridge.pen import Sample
+from firmware_bridge.simulation import SimulatedPad
 from tests.kiosk.running import PATIENCE_S, UPLOADS, Daemon, heard, on_pad
 from tests.kiosk.support import PENPROOF, always, later, references, signer
 from tests.prerequisites import require_program
@@ -302,3 +304,29 @@ def test_a_newcomer_enrols_and_forges_in_the_demo(open_page):
         finally:
             demo.terminate()
     assert demo.returncode == 0
+
+
+def test_on_a_pen_display_ink_lies_under_the_pen_and_buttons_take_none(kiosk, state, open_page):
+    pixel = """([x, y]) => {
+        const box = pad.getBoundingClientRect();
+        const place = [x * innerWidth - box.left, y * innerHeight - box.top];
+        return pad.getContext("2d").getImageData(...place, 1, 1).data[3] > 0;
+    }"""
+
+    def stroke(y):
+        for step in range(21):
+            sample = Sample(0.0, 0.7 + step / 100, y, step < 20, 0.5 * (step < 20))
+            pad.send(pad.firmware.packet(sample))
+        heard(pad)
+
+    with SimulatedPad("isdv4") as pad, Daemon(state, on_pad(pad)) as daemon:
+        screen = open_page("about:blank")
+        with screen.expect_response("**/v1/screen/area"):
+            screen.goto(f"{daemon.address}/#{daemon.tokens['screen']}")
+        daemon.integrator.start("verify", "ada")
+        shows(screen, "Sign in the box")
+        stroke(0.9)  # across Done
+        stroke(0.5)
+        screen.wait_for_function(pixel, arg=[0.8, 0.5])
+        points = next(data for name, data in daemon.events("screen") if name == "ink")
+        assert {round(y, 1) for _, y, *_ in points} == {0.5}

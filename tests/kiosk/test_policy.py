@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.replay import TABLETS, all_four, trials
+from benchmarks.replay import TABLETS, all_of_those, genuine_signatures, trials
 from edge.kiosk import uptime
 from edge.kiosk.errors import Conflict, NotFound
 from edge.kiosk.guided import MAX_REFUSALS, GuidedEnrolment
@@ -97,7 +97,7 @@ def test_copies_of_references_and_of_attempts_are_refused(kiosk, state):
     always(state, "confident")
     assert attempt(kiosk, 0).decision == "accept"
     for original in (references()[2], later(0)):
-        outcome = kiosk.verify(request(), all_four(original, np.random.default_rng(1)))
+        outcome = kiosk.verify(request(), all_of_those(original, np.random.default_rng(1)))
         assert (outcome.decision, "replay" in outcome.reasons[0]) == ("reject", True)
     assert (kiosk.lockout("ada").failures, len(updates(kiosk))) == (2, 1)
 
@@ -106,20 +106,18 @@ def test_copies_of_references_and_of_attempts_are_refused(kiosk, state):
 def test_the_replay_check_tells_copies_from_new_signatures(tablet):
     writers = [[TABLETS[tablet](Writer(n).sign(take=t)) for t in range(5)] for n in range(8)]
     flagged = Counter(
-        kind for kind, *trial in trials(writers, {"copy": all_four}) if is_replay(*trial)
+        kind for kind, *trial in trials(writers, {"copy": all_of_those}) if is_replay(*trial)
     )
     assert flagged["genuine"] == 0
     assert flagged["copy"] >= 39
 
 
 @pytest.mark.system
-@pytest.mark.parametrize("corpus", ["svc2004/Task1", "svc2004/sample"])
+@pytest.mark.parametrize("corpus", ["svc2004/Task1", "susig/VisualSubCorpus"])
 def test_the_replay_check_on_real_signatures(shared, corpus):
-    from benchmarks.replay import genuine_signatures
-
     writers = genuine_signatures(shared / "corpora" / corpus)
     flagged = Counter(
-        kind for kind, *trial in trials(writers, {"copy": all_four}) if is_replay(*trial)
+        kind for kind, *trial in trials(writers, {"copy": all_of_those}) if is_replay(*trial)
     )
     total = sum(map(len, writers))
     assert flagged["genuine"] < 0.001 * total

@@ -41,11 +41,13 @@ async def follow_events(call: Call) -> web.StreamResponse:
     with x and y from 0 to 1 from the top left; a change of the session's `id` or `turn` wipes them.
     Ink goes to the screen and to the caller that started the session.
     """
-    if sum(name == call.caller.name for name in call.streams.values()) >= MAX_STREAMS:
+    # One whose reader has left ends only at its next write, and does not count meanwhile.
+    connected = [other.caller for other in call.streams.values() if other.request.transport]
+    if connected.count(call.caller) >= MAX_STREAMS:
         raise PenproofError(f"this credential has {MAX_STREAMS} event streams open already")
     response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
     task = asyncio.current_task()
-    call.streams[task] = call.caller.name
+    call.streams[task] = call
     try:
         await response.prepare(call.request)
         with suppress(ConnectionError, PenproofError):
