@@ -83,14 +83,20 @@ def uncalibrated(recipe: Recipe, files: dict[str, bytes]) -> Bundle:
     return make_bundle(recipe.name, recipe.settings, files, closed, Agreement(0, 0))
 
 
-def hold_out(corpus: Corpus, rng: np.random.Generator) -> tuple[Corpus, Corpus]:
-    """The writers to fit on, and those to set thresholds on."""
+def check_size(corpus: Corpus) -> list[int]:
+    """The writers who have enough to enrol and then verify. There must be a few."""
     usable = [index for index, writer in enumerate(corpus) if len(writer.genuine) > MIN_REFERENCES]
     if len(usable) < MIN_WRITERS:
         raise CorpusError(
             f"training needs {MIN_WRITERS} writers with {MIN_REFERENCES + 1} or more genuine "
             f"signatures each, and the corpus has {len(usable)}"
         )
+    return usable
+
+
+def hold_out(corpus: Corpus, rng: np.random.Generator) -> tuple[Corpus, Corpus]:
+    """The writers to fit on, and those to set thresholds on."""
+    usable = check_size(corpus)
     count = int(np.clip(HELD_OUT_SHARE * len(usable), 2, MAX_HELD_OUT))
     held = set(rng.permutation(usable)[:count].tolist())
     fitted = [w for index, w in enumerate(corpus) if index not in held and w.genuine]

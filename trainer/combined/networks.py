@@ -11,7 +11,7 @@ from edge.arrays import Array
 MAX_UNITS = 5
 STEPS = 60
 RATE = 0.08
-DECAY = 1e-3
+DECAY = 0.01
 
 
 class Networks(NamedTuple):

@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import argparse
+import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,9 @@ from edge.bundle import Bundle
 from edge.bundle.manifest import Label
 from edge.cli import report, say
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
+from firmware_bridge import PenproofError
 from trainer.corpus import CorpusError, Writer, open_corpus
+from trainer.evaluation.protocol import STRANGERS
 from trainer.export import revise, write_bundle
 from trainer.scale.checkpoints import Checkpoints, resumable
 from trainer.scale.sifting import sift
@@ -51,6 +54,23 @@ def add_references_option(
         metavar="N",
         help="enrol each writer's first N genuine signatures (default: 5)",
     )
+
+
+def add_strangers_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--strangers",
+        type=whole_number(0, 1_000_000),
+        default=STRANGERS,
+        metavar="N",
+        help=f"the most random forgeries for each writer (default: {STRANGERS})",
+    )
+
+
+def check_writable(*paths: Path | None) -> None:
+    """Refuse now what would otherwise fail after all the work."""
+    for path in filter(None, paths):
+        if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+            raise PenproofError(f"{path} cannot be written")
 
 
 def setting(text: str) -> tuple[str, str]:

@@ -46,8 +46,8 @@ def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figu
     runs = [scores, *more_runs]
     return Figures(
         len(scores),
-        *_eer_with_interval(runs, "skilled"),
-        *_eer_with_interval(runs, "random"),
+        *eer_with_interval(runs, "skilled"),
+        *eer_with_interval(runs, "random"),
         genuine=_outcomes(runs, "genuine", point),
         skilled=_outcomes(runs, "skilled", point),
         random=_outcomes(runs, "random", point),
@@ -56,6 +56,11 @@ def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figu
 
 def equal_error_rate(genuine: Array, forged: Array) -> float:
     return _EqualError([genuine], [forged])(np.ones(1))
+
+
+def writer_eers(scores: Scores) -> list[float]:
+    """Each writer's skilled EER at a threshold of their own, or NaN without forgeries."""
+    return [equal_error_rate(writer.genuine, writer.skilled) for writer in scores]
 
 
 class _EqualError:
@@ -80,14 +85,14 @@ class _EqualError:
         return float(100 * np.interp(0, rejected - accepted, rejected))
 
 
-def _eer_with_interval(runs: list[Scores], kind: str) -> tuple[float | None, Interval | None]:
+def eer_with_interval(runs: list[Scores], kind: str) -> tuple[float | None, Interval | None]:
     if not any(len(getattr(writer, kind)) for writer in runs[0]):
         return None, None
     rates = [
         _EqualError([writer.genuine for writer in run], [getattr(writer, kind) for writer in run])
         for run in runs
     ]
-    return _bootstrap(lambda weights: np.mean([rate(weights) for rate in rates]), len(runs[0]))
+    return bootstrap(lambda weights: np.mean([rate(weights) for rate in rates]), len(runs[0]))
 
 
 def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes | None:
@@ -100,7 +105,7 @@ def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes 
 
     def share(counts: Array) -> tuple[float, Interval]:
         with np.errstate(invalid="ignore"):
-            return _bootstrap(lambda w: 100 * (w @ counts) / (w @ attempts), len(scores))
+            return bootstrap(lambda w: 100 * (w @ counts) / (w @ attempts), len(scores))
 
     # Writer by writer, because the accepted forgeries gather on a few of them.
     chance = accepted[attempts > 0] / attempts[attempts > 0]
@@ -108,7 +113,7 @@ def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes 
     return Outcomes(int(attempts.sum()), *share(accepted), *share(rejected), in_five)
 
 
-def _bootstrap(
+def bootstrap(
     figure: Callable[[Array], float | np.floating], writers: int
 ) -> tuple[float, Interval]:
     rng = np.random.default_rng(0)

@@ -1,0 +1,92 @@
+"""Fit and measure every combination of some recipes and settings.
+
+Shared stages are done once, and the same command resumes an interrupted sweep.
+"""
+
+import argparse
+import math
+from itertools import product
+from pathlib import Path
+
+from edge.cli import add_json_option, report
+from firmware_bridge import PenproofError
+from trainer.commands._options import (
+    add_run_options,
+    add_strangers_option,
+    check_writable,
+    long_run,
+    readable,
+    setting,
+)
+from trainer.corpus import CorpusError, read_all
+from trainer.evaluation.research import MOST_REFERENCES
+from trainer.recipes import RECIPES, SETTINGS
+from trainer.training import check_size
+from trainer.workbench.grid import Cell, Outcome, Protocol, run_grid
+from trainer.workbench.tables import aligned, write_csv
+
+MAX_CELLS = 10_000
+DEFAULTS = {"recipe": "i-vector", "references": "5", "seed": "0"}
+RESULTS = ["skilled_eer", "skilled_eer_low", "skilled_eer_high", "random_eer"]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS", help="to fit on")
+    parser.add_argument("--test", type=Path, required=True, metavar="CORPUS", help="other writers")
+    parser.add_argument(
+        "--set",
+        type=setting,
+        action="append",
+        default=[],
+        metavar="NAME=A,B",
+        help=f"values to try for one of: {', '.join([*DEFAULTS, *SETTINGS])}",
+    )
+    parser.add_argument("--out", type=Path, metavar="CSV", help="also write the results here")
+    add_strangers_option(parser)
+    add_run_options(parser, work_default="the current folder")
+    add_json_option(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    axes = {name: [*dict.fromkeys(map(str.strip, text.split(",")))] for name, text in args.set}
+    if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise PenproofError(f"the grid has {count} cells, and the limit is {MAX_CELLS}")
+    choices = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+    cells = [_cell(DEFAULTS | choice, args.strangers) for choice in choices]
+    check_writable(args.out)
+    test, folders = args.test.resolve(), [folder.resolve() for folder in args.corpora]
+    if any(test.is_relative_to(folder) or folder.is_relative_to(test) for folder in folders):
+        raise CorpusError("the test corpus overlaps those to fit on, which would flatter the EER")
+
+    with long_run(args, Path(), "sweep", folders, test) as checkpoints:
+        training = [writer for writer in readable(args, folders, checkpoints) if writer.genuine]
+        check_size(training)
+        writers, _ = read_all(readable(args, [test], checkpoints))
+        outcomes = run_grid(cells, training, writers, checkpoints)
+        header = [*axes, *RESULTS]
+        rows = [
+            [*c.values(), *_results(outcomes[cell])] for c, cell in zip(choices, cells, strict=True)
+        ]
+        if args.out:
+            write_csv(args.out, header, rows)
+    text = aligned(
+        header,
+        ([f"{v:.2f}" if isinstance(v, float) else str(v or "") for v in row] for row in rows),
+    )
+    report(args, {"results": [dict(zip(header, row, strict=True)) for row in rows]}, text)
+    return 0
+
+
+def _cell(choice: dict[str, str], strangers: int) -> Cell:
+    name, references, seed = (choice.pop(key) for key in DEFAULTS)
+    if name not in RECIPES:
+        raise PenproofError(f"no recipe is called {name}; there are {', '.join(RECIPES)}")
+    if not (references.isdecimal() and 1 <= int(references) <= MOST_REFERENCES):
+        raise PenproofError(f"references must be from 1 to {MOST_REFERENCES}, not {references}")
+    if not seed.isdecimal():
+        raise PenproofError(f"a seed must be a whole number, not {seed}")
+    return Cell(RECIPES[name].changed(choice), Protocol(int(references), strangers), int(seed))
+
+
+def _results(outcome: Outcome) -> list[float | None]:
+    return [outcome.skilled_eer, *(outcome.interval or (None, None)), outcome.random_eer]

@@ -1,0 +1,1 @@
+"""Both papers' experiments, with their published figures beside ours."""

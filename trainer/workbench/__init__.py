@@ -1,0 +1,1 @@
+"""Run grids of experiments, and lay out their results."""
