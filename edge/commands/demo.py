@@ -16,8 +16,8 @@ from firmware_bridge.simulation import through_evdev
 from firmware_bridge.synthetic import Writer
 
 CUSTOMER = "sample"
-# Far from the seeds of the writers that the starter bundle was fitted on.
-SIGNER, STRANGER = Writer(9_000_001), Writer(9_000_002)
+# A steady signer, chosen to show an accept. The starter bundle was fitted on neither.
+SIGNER, STRANGER = Writer(9_000_010), Writer(9_000_002)
 
 SETTINGS = """
 [policy]

@@ -17,7 +17,7 @@ from msgspec import Struct
 from edge.kiosk.customers import SCAN_BATCH, Customers, Vault
 from edge.kiosk.database import Database
 from edge.kiosk.errors import DamagedRecord
-from edge.kiosk.records import customer_digest
+from edge.kiosk.records import Decision, customer_digest
 from edge.kiosk.sealing import SealedTable, Sealer
 
 LAST = 2**63 - 1
@@ -38,7 +38,7 @@ class Entry(Struct, frozen=True, kw_only=True):
     pseudonym: int | None
     customer: str | None
     transaction: str | None
-    decision: str | None
+    decision: Decision | None
     score: float | None
     source: str | None
     bundle: str | None
@@ -52,7 +52,7 @@ class _Link(Struct, frozen=True, array_like=True):
     at: float
     event: str
     actor: str
-    decision: str | None
+    decision: Decision | None
     source: str | None
     bundle: str | None
     detail: str
@@ -91,7 +91,7 @@ class AuditLog:
         customer: str | None = None,
         pseudonym: int | None = None,
         transaction: str | None = None,
-        decision: str | None = None,
+        decision: Decision | None = None,
         score: float | None = None,
         source: str | None = None,
         bundle: str | None = None,

@@ -6,7 +6,7 @@ Each operation is one transaction with its audit entry, and answers only once th
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -17,19 +17,25 @@ from edge.kiosk.audit import Entry
 from edge.kiosk.customers import Vault
 from edge.kiosk.errors import Conflict, NotFound
 from edge.kiosk.receipts import issue_receipt
-from edge.kiosk.records import Customer, Erasure, Ink, Source, checked_name, customer_digest
+from edge.kiosk.records import (
+    Customer,
+    Decision,
+    Erasure,
+    Ink,
+    Source,
+    checked_name,
+    customer_digest,
+)
 from edge.kiosk.referrals import Referral, Referrals
 from edge.kiosk.settings import load_settings
 from edge.kiosk.store import Store
-from edge.kiosk.templates import Prepared, make_template, prepared
+from edge.kiosk.templates import current_template, make_template
 from edge.policy.enrolment import check_references
 from edge.policy.lockout import Lockout
 from edge.policy.replay import History, Trace, is_replay
 from edge.policy.updates import with_update
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES, Verifier
 from firmware_bridge import Signature
-
-Decision = Literal["enrolled", "accept", "refer", "reject", "locked"]
 
 # Ink that came over HTTP could be anybody's making, so it never changes a template.
 TRUSTED_SOURCES = ("tablet", "file")
@@ -91,11 +97,7 @@ class Kiosk:
         return math.ceil(self.lockout(customer_id).wait_s(uptime.now()))
 
     def enroll(
-        self,
-        request: Request,
-        references: Sequence[Signature],
-        *,
-        replacing: bool = False,
+        self, request: Request, references: Sequence[Signature], *, replacing: bool = False
     ) -> Outcome:
         verifier = self.verifier.get()
         if MIN_REFERENCES <= len(references) <= MAX_REFERENCES:  # else the count is the cause
@@ -136,7 +138,7 @@ class Kiosk:
         verifier = self.verifier.get()
         with self.store.transaction():
             if vault := self.store.customers.vault(customer_digest(customer_id)):
-                prepared(verifier, vault)
+                current_template(verifier, vault)
         self.store.database.checkpoint()
 
     def verify(
@@ -150,7 +152,7 @@ class Kiosk:
             if locked := self.admit(request, conceal_unknown=conceal_unknown):
                 return locked
             if vault := self.store.customers.vault(customer_digest(request.customer)):
-                return self._judge(request, signature, verifier, vault, prepared(verifier, vault))
+                return self._judge(request, signature, verifier, vault)
             verifier.prepare(signature)  # refuses the same unusable ink
             entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
             return self._outcome(entry, wait_s=self._count_failure(request.customer))
@@ -197,8 +199,9 @@ class Kiosk:
                 raise _unknown(customer_id)
 
     def _judge(
-        self, request: Request, probe: Signature, verifier: Verifier, vault: Vault, known: Prepared
+        self, request: Request, probe: Signature, verifier: Verifier, vault: Vault
     ) -> Outcome:
+        known = current_template(verifier, vault)
         result = verifier.verify(known.template(), probe)
         decision: Decision = result.decision
         reasons = result.reasons
@@ -237,9 +240,8 @@ class Kiosk:
         for referral in self.referrals.pending(vault) if request.transaction else []:
             if referral.transaction == request.transaction:
                 self.referrals.remove(referral.number)
-        if not sure_ink or not self.settings.policy.update_templates:
-            return False
-        if request.source not in TRUSTED_SOURCES:
+        may_update = self.settings.policy.update_templates and request.source in TRUSTED_SOURCES
+        if not (sure_ink and may_update):
             return False
         customer = vault.customer()
         updates = tuple(with_update(customer.references, customer.updates, sure_ink))
@@ -277,8 +279,9 @@ class Kiosk:
         )
 
     def _outcome(self, entry: Entry, **facts: Any) -> Outcome:
+        assert entry.decision
         return Outcome(
-            decision=entry.decision,  # type: ignore[arg-type]
+            decision=entry.decision,
             score=entry.score,
             sequence=entry.sequence,
             receipt=issue_receipt(entry, self.store.identity),

@@ -15,6 +15,7 @@ MAX_NAME_CHARACTERS = 128
 
 # "file" is one named on the command line; "upload" is one sent over HTTP.
 Source = Literal["tablet", "file", "browser", "upload"]
+Decision = Literal["enrolled", "accept", "refer", "reject", "locked"]
 
 
 class Stamp(Struct, frozen=True, order=True):

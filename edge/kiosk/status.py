@@ -1,6 +1,7 @@
 """A kiosk's health, for `penproof status`, the teller console and head office."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,10 @@ from edge.kiosk.store import Store
 from firmware_bridge import PenproofError
 
 LEAST_FREE_BYTES = 50_000_000
+
+# Null where they cannot be read, so that a report always has the same keys.
+STORE_FACTS = ("kiosk", "public_key", "customers", "open_referrals", "audit_entries")
+BUNDLE_FACTS = ("bundle_version", "bundle", "recipe", "operating_point", "calibrated")
 
 
 def status(state: Path) -> dict[str, Any]:
@@ -37,19 +42,16 @@ def gather_status(
     problems = list(faults)
     facts: dict[str, Any] = {
         "state": str(state),
-        **dict.fromkeys(("kiosk", "public_key")),
-        "customers": None if faults else 0,
-        **dict.fromkeys(("open_referrals", "audit_entries", "bundle_version", "bundle")),
-        **dict.fromkeys(("recipe", "operating_point", "calibrated", "calibration")),
+        **dict.fromkeys(STORE_FACTS + BUNDLE_FACTS),
+        "customers": None if Store.exists(state) else 0,
         "key": {"path": str(key.path), "place": key.place, "chosen": key.chosen},
     }
-    for look in (
-        lambda: _store_facts(store, settings) if store else {},
-        lambda: _bundle_facts(verifier),
-        lambda: update_facts(state),
-    ):
+    looks = [partial(_bundle_facts, verifier), partial(update_facts, state)]
+    if store:
+        looks.append(partial(_store_facts, store, settings))
+    for look in looks:
         try:
-            facts |= look()  # type: ignore[no-untyped-call]
+            facts |= look()
         except (PenproofError, OSError) as error:
             problems.append(str(error))
     if verifier.problem:

@@ -13,7 +13,7 @@ from edge.verifier import Verifier
 from firmware_bridge import Signature, UnusableSignature
 
 
-class Prepared(Struct, frozen=True):
+class CachedTemplate(Struct, frozen=True):
     """All that an attempt needs of the references."""
 
     bundle: str
@@ -26,19 +26,19 @@ class Prepared(Struct, frozen=True):
 
 def make_template(
     verifier: Verifier, references: Sequence[Signature], personal: PersonalModel | None = None
-) -> Prepared:
+) -> CachedTemplate:
     digest = verifier.bundle.digest
     if personal and personal.bundle == digest:
         template = verifier.enroll(references, personal=personal.model)
     else:
         template = verifier.enroll(references)
-    return Prepared(digest, template.to_bytes(), tuple(map(Trace.of, references)))
+    return CachedTemplate(digest, template.to_bytes(), tuple(map(Trace.of, references)))
 
 
-def prepared(verifier: Verifier, vault: Vault) -> Prepared:
+def current_template(verifier: Verifier, vault: Vault) -> CachedTemplate:
     """The cached template, remade first if the references or the bundle have changed."""
     customer = vault.customer()  # read every time, so that damage to it never goes unseen
-    cached = vault.read("template", Prepared)
+    cached = vault.read("template", CachedTemplate)
     if cached and cached.bundle == verifier.bundle.digest:
         return cached
     try:

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from edge.kiosk.credentials import Credential
 from edge.kiosk.guided import GuidedEnrolment
-from edge.kiosk.kiosk import Decision, Outcome, Request
-from edge.kiosk.records import Source
+from edge.kiosk.kiosk import Outcome, Request
+from edge.kiosk.records import Decision, Source
 from firmware_bridge.capture import InkPoint
 
 Kind = Literal["enroll", "verify"]

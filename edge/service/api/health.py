@@ -1,5 +1,6 @@
 """Who the caller is, and how the kiosk is doing."""
 
+import asyncio
 from typing import Any, get_args
 
 from aiohttp import web
@@ -28,7 +29,7 @@ async def identify(call: Call) -> Caller:
 async def get_health(call: Call) -> dict[str, Any]:
     """Get what `penproof status --json` prints, with `tablet` and `sources`."""
     kiosk, reader = call.kiosk, call.desk.reader
-    facts = await call.desk.decide(
+    facts = await asyncio.to_thread(
         gather_status, kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store
     )
     tablet = reader and {"state": reader.status.state, "message": reader.status.message}
