@@ -54,7 +54,7 @@ def build(out: Path, release: str, architecture: str, mirror: str | None = None)
             quiet=1,
             stripdir=str(root),
             prependdir="/",
-            invalidation_mode=PycInvalidationMode.CHECKED_HASH,
+            invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
         )
         _fill_control(root, project["version"], release, architecture)
         _set_modes(root)

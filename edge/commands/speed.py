@@ -57,9 +57,8 @@ def run(args: argparse.Namespace) -> int:
     watch = Stopwatch()
     with watch.timing("load_bundle"):
         version = Verifier.load(bundle := active_bundle(args.state)).bundle.manifest.version
-    with tempfile.TemporaryDirectory(
-        dir=ON_DISK if os.access(ON_DISK, os.W_OK) else None
-    ) as folder:
+    place = ON_DISK if os.access(ON_DISK, os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=place) as folder:
         state = Path(folder)
         if bundle:
             shutil.copytree(fleet_folder(args.state), fleet_folder(state))
@@ -78,9 +77,8 @@ def run(args: argparse.Namespace) -> int:
         f"{'':16}{'runs':>6}{'median ms':>11}{'worst ms':>10}",
         *(ROW.format(step=step.replace("_", " "), **row) for step, row in steps.items()),
     ]
-    report(
-        args, {"machine": platform.machine(), "bundle_version": version, **steps}, "\n".join(lines)
-    )
+    facts = {"machine": platform.machine(), "bundle_version": version, **steps}
+    report(args, facts, "\n".join(lines))
     return 0
 
 

@@ -106,7 +106,9 @@ def test_speed_measures_the_served_bundle_and_leaves_the_state_alone(
     office.publish(write_copy(tmp_path / "bundle", version="served"))
     update(state, Source(office.repo))
     before = sorted(state.rglob("*"))
-    facts = kiosk_cli("speed", "--writers", 3, "--state", state, "--json").facts
+    ran = kiosk_cli("speed", "--writers", 3, "--state", state, "--json")
+    assert ran.status == 0, ran.err
+    facts = ran.facts
     assert facts["bundle_version"] == "served"
     assert facts["verify_and_log"]["runs"] == 4 * facts["verify_command"]["runs"] > 0
     assert sorted(state.rglob("*")) == before

@@ -10,8 +10,8 @@ from edge import Verifier
 from edge.cli import add_json_option, report
 from trainer.commands._office import bundle_folder
 from trainer.commands._options import add_references_option
-from trainer.corpus import load_corpus
-from trainer.evaluation import Figures, Scores, score_corpus, summarise
+from trainer.corpus import Corpus, load_corpus
+from trainer.evaluation import score_corpus, summarise
 
 KINDS = ("genuine", "skilled", "random")
 
@@ -30,32 +30,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     verifiers = [Verifier.load(path, args.operating_point) for path in (args.old, args.new)]
     corpus = load_corpus(args.corpus)
-    facts: dict[str, object] = {"references": args.references}
-    columns, accepted = [], []
-    for side, verifier in zip(("old", "new"), verifiers, strict=True):
-        scores = score_corpus(verifier, corpus, args.references)
-        figures = summarise(scores, verifier.thresholds)
-        about = {
-            "bundle": verifier.bundle.manifest.version,
-            "operating_point": verifier.operating_point,
-            "bytes": sum(map(len, verifier.bundle.files.values())),
-        }
-        facts[side] = about | asdict(figures)
-        columns.append(
-            {"": side} | {k.replace("_", " "): v for k, v in about.items()} | _rates(figures)
-        )
-        accepted.append(
-            {kind: _pooled(scores, kind) >= verifier.thresholds.accept for kind in KINDS}
-        )
-
+    old, new = (Trial(verifier, corpus, args.references) for verifier in verifiers)
     # Equal rates can hide different mistakes, and a branch notices those.
-    old, new = accepted
-    gained = {kind: int((new[kind] & ~old[kind]).sum()) for kind in KINDS}
-    lost = {kind: int((old[kind] & ~new[kind]).sum()) for kind in KINDS}
-    facts |= {"only_new_accepts": gained, "only_old_accepts": lost}
+    gained, lost = new.accepts_beyond(old), old.accepts_beyond(new)
+    facts = {
+        "references": args.references,
+        "old": old.about | asdict(old.figures),
+        "new": new.about | asdict(new.figures),
+        "only_new_accepts": gained,
+        "only_old_accepts": lost,
+    }
+    left, right = {"": "old"} | old.column(), {"": "new"} | new.column()
     lines = [
-        f"{figures.writers} writers, first {args.references} references, one threshold",
-        *(f"{row:18}{columns[0][row]!s:32} {columns[1][row]}" for row in columns[0]),
+        f"{old.figures.writers} writers, first {args.references} references, one threshold",
+        *(f"{row:18}{left[row]:32} {right[row]}" for row in left),
         *(f"{kind}: {gained[kind]} newly accepted, {lost[kind]} no longer" for kind in KINDS),
         "In brackets: 95% intervals, by a bootstrap over writers.",
     ]
@@ -63,20 +51,33 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _pooled(scores: Scores, kind: str) -> np.ndarray:
-    return np.concatenate([getattr(writer, kind) for writer in scores])
+class Trial:
+    """One bundle on the corpus. The protocol gives every bundle the same attempts, in order."""
 
+    def __init__(self, verifier: Verifier, corpus: Corpus, references: int) -> None:
+        scores = score_corpus(verifier, corpus, references)
+        self.figures = summarise(scores, verifier.thresholds)
+        self.about = {
+            "bundle": verifier.bundle.manifest.version,
+            "operating_point": verifier.operating_point,
+            "bytes": sum(map(len, verifier.bundle.files.values())),
+        }
+        pooled = {kind: np.concatenate([getattr(each, kind) for each in scores]) for kind in KINDS}
+        self.accepted = {kind: pooled[kind] >= verifier.thresholds.accept for kind in KINDS}
 
-def _rates(figures: Figures) -> dict[str, str]:
-    rates = {
-        "skilled EER": (figures.skilled_eer, figures.skilled_eer_interval),
-        "random EER": (figures.random_eer, figures.random_eer_interval),
-    }
-    for kind in KINDS:
-        if outcomes := getattr(figures, kind):
-            rates[f"{kind} accepted"] = (outcomes.accepted, outcomes.accepted_interval)
-    return {
-        name: f"{rate:.2f}% ({interval[0]:.2f} to {interval[1]:.2f})"
-        for name, (rate, interval) in rates.items()
-        if interval
-    }
+    def accepts_beyond(self, other: "Trial") -> dict[str, int]:
+        return {kind: int((self.accepted[kind] & ~other.accepted[kind]).sum()) for kind in KINDS}
+
+    def column(self) -> dict[str, str]:
+        rates = {
+            "skilled EER": (self.figures.skilled_eer, self.figures.skilled_eer_interval),
+            "random EER": (self.figures.random_eer, self.figures.random_eer_interval),
+        }
+        for kind in KINDS:
+            if outcomes := getattr(self.figures, kind):
+                rates[f"{kind} accepted"] = (outcomes.accepted, outcomes.accepted_interval)
+        return {name.replace("_", " "): str(value) for name, value in self.about.items()} | {
+            name: f"{rate:.2f}% ({interval[0]:.2f} to {interval[1]:.2f})"
+            for name, (rate, interval) in rates.items()
+            if interval
+        }
