@@ -53,11 +53,11 @@ cd /work
 [ "$(uname -m)" = aarch64 ]
 if command -v cc; then exit 1; fi
 dpkg --install penproof.deb
-export PYTHONPATH=/usr/lib/penproof
-python3 -S -c 'import evdev, serial, aiohttp'
-python3 -S score.py writers >scores.json
+PYTHONPATH=/usr/lib/penproof python3 -S -c 'import evdev, serial, aiohttp'
+PYTHONPATH=/usr/lib/penproof python3 -S score.py writers >scores.json
 cp store.key /var/lib/penproof
 penproof-setup --key-on-card --trust repo/root.json
+[ "$(penproof doctor | grep Problem | grep -v 'no pen tablet')" = "" ]
 penproof update repo
 penproof enroll ada writers/0/reference*
 penproof import bob.pack
