@@ -135,7 +135,11 @@ I_VECTOR = Recipe("i-vector", Settings("svm", ivector=IVectorSettings()), IVecto
 FUSED = Recipe(
     "fused",
     Settings(
-        FUSION, ivector=IVectorSettings(), alignment=AlignmentSettings(), habits=HabitSettings()
+        FUSION,
+        TraceSettings(max_lift_s=0.08, upright=True),
+        ivector=IVectorSettings(),
+        alignment=AlignmentSettings(),
+        habits=HabitSettings(),
     ),
     IVectorPlan(components=128, rank=100, svm_examples=1500),
     FusionPlan(),

@@ -26,6 +26,7 @@ class TraceSettings(Struct, frozen=True, forbid_unknown_fields=True):
     rate_hz: Annotated[int, Meta(ge=25, le=200)] = 100
     low_pass_hz: Annotated[float, Meta(ge=1)] = 20.0
     max_lift_s: Annotated[float, Meta(ge=0.01, le=1)] = 0.15
+    upright: bool = False  # shear the slant away, since it changes from day to day
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,18 +69,27 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
 
     kernel = _low_pass_kernel(settings.low_pass_hz / settings.rate_hz)
     position = smooth(np.interp(grid, times, signature.x + 1j * signature.y), kernel)
+    in_air = np.searchsorted(np.column_stack([times[landings - 1], times[landings]]).ravel(), grid)
+    inked = 1.0 - in_air % 2
+    if settings.upright:
+        position -= _slant(slope(position) * inked) * position.imag
     position -= position.mean()
     radius = np.sqrt(np.vdot(position, position).real / len(grid))
     if radius < 1e-9:
         raise UnusableSignature("the signature is a single dot")
 
-    in_air = np.searchsorted(np.column_stack([times[landings - 1], times[landings]]).ravel(), grid)
     pressure = None
     if signature.pressure is not None and np.ptp(signature.pressure) > 0:
         pressure = np.interp(grid, times, signature.pressure / signature.pressure.mean())
         pressure = smooth(pressure, kernel)
     clock = np.interp(grid, times, signature.t - signature.t[0])
-    return Trace(position / radius, pressure, 1.0 - in_air % 2, clock, rate_hz)
+    return Trace(position / radius, pressure, inked, clock, rate_hz)
+
+
+def _slant(velocity: Array) -> float:
+    """How far the pen moves right as it moves up. It stays bounded for a flat line."""
+    across, up = velocity.real, velocity.imag
+    return float(across @ up / (up @ up + 0.01 * across @ across + 1e-30))
 
 
 def _check(signature: Signature, ink_s: float, total_s: float) -> None:

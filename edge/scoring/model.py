@@ -15,7 +15,7 @@ from edge.scoring.habits import HabitScorer, HabitSettings
 from edge.scoring.ivector import IVectorScorer, IVectorSettings
 from edge.scoring.personal import PERSONAL, PersonalScorer, PersonalSettings
 from edge.scoring.reasons import reasons
-from edge.scoring.scorer import Evidence, Files, Scorer
+from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, Scorer
 from edge.scoring.whole import WholeScorer, WholeSettings
 from firmware_bridge import Signature
 
@@ -23,6 +23,7 @@ from firmware_bridge import Signature
 SCORERS = {"ivector": IVectorScorer, "alignment": AlignmentScorer, "habits": HabitScorer}
 FUSION = "fusion"
 # More references bring forgeries closer too, and the fusion allows for that.
+# Fewer than the usual number earn no leniency.
 REFERENCE_COUNT = "reference_count"
 
 Descriptions = dict[str, Any]
@@ -68,7 +69,8 @@ class Model:
         return parts | {"references": {"count": np.array(len(references))}}
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
-        evidence = {REFERENCE_COUNT: 1 - 1 / int(template["references"]["count"])}
+        count = max(int(template["references"]["count"]), SPREAD_REFERENCES)
+        evidence = {REFERENCE_COUNT: 1 - 1 / count}
         for name, scorer in self._scorers.items():
             evidence |= scorer.compare(template[name], probe[name])
         if self._whole:

@@ -17,8 +17,11 @@ SPREAD_REFERENCES = 5
 
 
 def mismatch(log_distance: Array, log_spread: Array) -> Array:
-    """A distance over the square root of the references' own; better than all or none of it."""
-    return np.asarray(log_distance - 0.5 * log_spread)
+    """A distance over the fourth root of the references' own.
+
+    A spread from one sitting says only a little about the next, so most of it is ignored.
+    """
+    return np.asarray(log_distance - 0.25 * log_spread)
 
 
 class Scorer(Protocol[Description]):
