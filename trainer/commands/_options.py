@@ -14,7 +14,7 @@ from edge.bundle.manifest import Label
 from edge.cli import report, say
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
 from firmware_bridge import PenproofError
-from trainer.corpus import CorpusError, Writer, open_corpus
+from trainer.corpus import CorpusError, Writer, open_corpus, read_all
 from trainer.evaluation.protocol import STRANGERS
 from trainer.export import revise, write_bundle
 from trainer.scale.checkpoints import Checkpoints, resumable
@@ -80,23 +80,30 @@ def setting(text: str) -> tuple[str, str]:
     return name.strip().lower().replace("-", "_"), value.strip().lower()
 
 
-def add_run_options(parser: argparse.ArgumentParser, work_default: str) -> None:
-    """For a command that reads corpora and may run for long."""
-    where = parser.add_mutually_exclusive_group()
-    where.add_argument(
+def add_workers_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
         "--workers",
         type=whole_number(1, 1024),
         default=min(joblib.cpu_count(), MAX_DEFAULT_WORKERS),
         metavar="N",
         help="processes on this machine (default: %(default)s)",
     )
-    where.add_argument("--scheduler", metavar="ADDRESS", help="work on this Dask cluster")
-    parser.add_argument(
-        "--work", type=Path, metavar="DIR", help=f"for checkpoints (default: {work_default})"
-    )
+
+
+def add_skip_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--skip-unreadable", action="store_true", help="go on without files that cannot be used"
     )
+
+
+def add_run_options(parser: argparse.ArgumentParser, work_default: str) -> None:
+    """For a command that reads corpora and may run for long."""
+    add_workers_option(parser)
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="use this Dask cluster instead")
+    parser.add_argument(
+        "--work", type=Path, metavar="DIR", help=f"for checkpoints (default: {work_default})"
+    )
+    add_skip_option(parser)
 
 
 @contextmanager
@@ -109,15 +116,26 @@ def long_run(args: argparse.Namespace, work: Path, *name: object) -> Iterator[Ch
 def readable(
     args: argparse.Namespace, folders: Sequence[Path], checkpoints: Checkpoints
 ) -> list[Writer]:
-    """The corpora's writers, once every file has been checked and each bad one named."""
+    """The corpora's writers, left on disk, once every file is checked and each bad one named."""
     corpus, faults = sift([each for folder in folders for each in open_corpus(folder)], checkpoints)
+    _name_faults(args, faults)
+    return corpus
+
+
+def in_memory(args: argparse.Namespace, folder: Path) -> list[Writer]:
+    """Like `readable`, for a corpus to test on."""
+    corpus, faults = read_all(open_corpus(folder))
+    _name_faults(args, list(faults.values()))
+    return corpus
+
+
+def _name_faults(args: argparse.Namespace, faults: Sequence[str]) -> None:
     for fault in faults:
         say(fault)
     if faults and not args.skip_unreadable:
         raise CorpusError(
             f"{len(faults)} of the corpus's files cannot be used; --skip-unreadable leaves them out"
         )
-    return corpus
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

@@ -1,41 +1,64 @@
 """Measure a bundle on a corpus: first-N references, one threshold for all writers."""
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 
-from edge import Verifier
-from edge.cli import add_json_option, report
-from trainer.commands._options import add_bundle_option, add_references_option, whole_number
-from trainer.corpus import load_corpus
+from edge.bundle import STARTER, OperatingPoint, read_bundle
+from edge.cli import add_json_option, report, say
+from trainer.commands._options import (
+    add_bundle_option,
+    add_references_option,
+    add_skip_option,
+    add_strangers_option,
+    add_workers_option,
+    check_writable,
+    in_memory,
+)
 from trainer.evaluation import Figures, score_adapting, score_corpus, summarise
-from trainer.evaluation.protocol import STRANGERS
+from trainer.evaluation.protocol import KINDS, Scores
+from trainer.evaluation.research import MOST_REFERENCES, ResearchVerifier
+from trainer.scale.workers import workers
+from trainer.workbench.tables import write_csv
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS")
     add_bundle_option(parser)
-    add_references_option(parser)
+    add_references_option(parser, least=1, most=MOST_REFERENCES)
     parser.add_argument("--operating-point", metavar="NAME", help="default: the bundle's own")
-    parser.add_argument(
-        "--strangers",
-        type=whole_number(0, 1_000_000),
-        default=STRANGERS,
-        metavar="N",
-        help=f"the most random forgeries for each writer (default: {STRANGERS})",
-    )
+    add_strangers_option(parser)
     parser.add_argument("--adapt", action="store_true", help="update templates as a kiosk does")
     parser.add_argument(
         "--forgeries-first", action="store_true", help="--adapt, with the forgers coming first"
     )
+    parser.add_argument(
+        "--report",
+        type=Path,
+        nargs="?",
+        const=Path("report.html"),
+        metavar="HTML",
+        help="write a page of charts (default: %(const)s)",
+    )
+    parser.add_argument("--scores", type=Path, metavar="CSV", help="write every score")
+    add_skip_option(parser)
+    add_workers_option(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    verifier = Verifier.load(args.bundle, args.operating_point)
-    protocol = (verifier, load_corpus(args.corpus), args.references, args.strangers)
+    check_writable(args.report, args.scores)
+    bundle = read_bundle(args.bundle or STARTER)
+    verifier = ResearchVerifier(bundle, args.operating_point)
+    corpus = in_memory(args, args.corpus)
+    protocol = (verifier, corpus, args.references, args.strangers)
     adapt = args.adapt or args.forgeries_first
-    runs = score_adapting(*protocol, args.forgeries_first) if adapt else [score_corpus(*protocol)]
+    with workers(args.workers):
+        runs = (
+            score_adapting(*protocol, args.forgeries_first) if adapt else [score_corpus(*protocol)]
+        )
     figures = summarise(runs[0], verifier.thresholds, *runs[1:])
     facts = {
         "bundle": verifier.bundle.manifest.version,
@@ -43,25 +66,43 @@ def run(args: argparse.Namespace) -> int:
         "references": args.references,
         "adapt": adapt,
     }
-    heading = (
-        f"{facts['bundle']} on {figures.writers} writers: first {args.references} references, "
-        f"one threshold, template updates {'on' if adapt else 'off'}"
-    )
+    updates = "on, forgers first" if args.forgeries_first else "on" if adapt else "off"
+    terms = f"first {args.references} references, one threshold, template updates {updates}"
+    if args.scores:
+        write_csv(
+            args.scores,
+            ["run", "writer", "kind", "score", "decision"],
+            _rows(runs, verifier.thresholds),
+        )
+    if args.report:
+        from trainer.report.page import render  # matplotlib is slow to import
+
+        remembering = ResearchVerifier(bundle, args.operating_point, memory={})
+        args.report.write_text(render(remembering, corpus, runs, terms), encoding="utf-8")
+        say(f"wrote {args.report}")
+    heading = f"{facts['bundle']} on {figures.writers} writers: {terms}"
     report(args, facts | asdict(figures), f"{heading}\n{_table(figures, verifier.operating_point)}")
     return 0
+
+
+def _rows(runs: list[Scores], point: OperatingPoint) -> Iterator[list[object]]:
+    for run, scores in enumerate(runs):
+        for writer, kind in product(scores, KINDS):
+            for score in getattr(writer, kind).tolist():
+                yield [run, writer.name, kind, score, point.decide(score)]
 
 
 def _table(figures: Figures, operating_point: str) -> str:
     lines = [
         f"skilled EER  {_percent(figures.skilled_eer, figures.skilled_eer_interval)}",
         f"random EER   {_percent(figures.random_eer, figures.random_eer_interval)}",
-        f"\n{operating_point:10}{'attempts':>9}  {'accepted':26}{'rejected':26}accepted in 5 tries",
+        f"\n{operating_point:10}{'attempts':>9}  {'accepted':28}{'rejected':28}accepted in 5 tries",
     ]
-    for kind in ("genuine", "skilled", "random"):
+    for kind in KINDS:
         if row := getattr(figures, kind):
             lines.append(
-                f"{kind:10}{row.attempts:9}  {_percent(row.accepted, row.accepted_interval):26}"
-                f"{_percent(row.rejected, row.rejected_interval):26}"
+                f"{kind:10}{row.attempts:9}  {_percent(row.accepted, row.accepted_interval):28}"
+                f"{_percent(row.rejected, row.rejected_interval):28}"
                 f"{row.accepted_in_five_tries:.2f}%"
             )
     return "\n".join([*lines, "\nIn brackets: 95% intervals, by a bootstrap over writers."])

@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from edge.cli import add_json_option, report, say
-from trainer.commands._options import add_run_options, long_run, readable
-from trainer.corpus import CorpusError, read_all
+from trainer.commands._options import add_run_options, in_memory, long_run, readable
+from trainer.corpus import CorpusError
 from trainer.reproduction import combined, ivector
 
 KEY = "Rates are in percent. [Square brackets] hold the paper's figure, and (round) a 95% interval."
@@ -32,11 +32,11 @@ def run(args: argparse.Namespace) -> int:
         raise CorpusError(f"{args.corpora} holds neither Task1 and Task2 nor BlindSubCorpus")
     papers = {}
     with long_run(args, Path(), "reproduce", args.corpora.resolve()) as checkpoints:
-        susig, _ = read_all(readable(args, [blind], checkpoints) if blind else [])
+        susig = in_memory(args, blind) if blind else []
         if task1 and task2:
-            training, test = (readable(args, [task], checkpoints) for task in (task1, task2))
+            training, test = readable(args, [task1], checkpoints), in_memory(args, task2)
             scope = ivector.FULL if args.full else ivector.REDUCED
-            papers["i-vector"] = ivector.reproduce(training, read_all(test)[0], scope, checkpoints)
+            papers["i-vector"] = ivector.reproduce(training, test, scope, checkpoints)
         else:
             say("SVC2004's Task1 and Task2 are not both there, so the i-vector paper is left out")
         if blind:

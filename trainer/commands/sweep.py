@@ -14,11 +14,12 @@ from trainer.commands._options import (
     add_run_options,
     add_strangers_option,
     check_writable,
+    in_memory,
     long_run,
     readable,
     setting,
 )
-from trainer.corpus import CorpusError, read_all
+from trainer.corpus import CorpusError
 from trainer.evaluation.research import MOST_REFERENCES
 from trainer.recipes import RECIPES, SETTINGS
 from trainer.training import check_size
@@ -61,8 +62,7 @@ def run(args: argparse.Namespace) -> int:
     with long_run(args, Path(), "sweep", folders, test) as checkpoints:
         training = [writer for writer in readable(args, folders, checkpoints) if writer.genuine]
         check_size(training)
-        writers, _ = read_all(readable(args, [test], checkpoints))
-        outcomes = run_grid(cells, training, writers, checkpoints)
+        outcomes = run_grid(cells, training, in_memory(args, test), checkpoints)
         header = [*axes, *RESULTS]
         rows = [
             [*c.values(), *_results(outcomes[cell])] for c, cell in zip(choices, cells, strict=True)

@@ -113,11 +113,15 @@ def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes 
     return Outcomes(int(attempts.sum()), *share(accepted), *share(rejected), in_five)
 
 
+def resamples(writers: int) -> Array:
+    """(draws, writers): how often each writer is in each draw of a bootstrap."""
+    even = np.full(writers, 1 / writers)
+    return np.random.default_rng(0).multinomial(writers, even, BOOTSTRAP_DRAWS)
+
+
 def bootstrap(
     figure: Callable[[Array], float | np.floating], writers: int
 ) -> tuple[float, Interval]:
-    rng = np.random.default_rng(0)
-    even = np.full(writers, 1 / writers)
-    draws = [float(figure(rng.multinomial(writers, even))) for _ in range(BOOTSTRAP_DRAWS)]
+    draws = [float(figure(weights)) for weights in resamples(writers)]
     low, high = np.nanpercentile(draws, [2.5, 97.5])
     return float(figure(np.ones(writers))), (float(low), float(high))

@@ -17,6 +17,7 @@ from trainer.personal import Personaliser
 from trainer.progress import progress
 from trainer.scale.workers import each
 
+KINDS = ("genuine", "skilled", "random")
 STRANGERS = 200  # random forgeries for each writer, so that the work grows with the corpus
 ADAPT_SEEDS = range(5)
 BLOCK_WRITERS = 128  # are in memory at once, and are each other's strangers

@@ -1,0 +1,1 @@
+"""One self-contained HTML page, from which to choose an operating point."""
