@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -80,10 +80,8 @@ class Recipe:
         checkpoints: Checkpoints | None = None,
     ) -> list[Trial]:
         """Evidence for each writer from scorers fitted on others, or it would look too good."""
-        chosen, settings = (
-            sample(corpus, REHEARSED_SIGNATURES),
-            replace(self.settings, decided_by=""),
-        )
+        chosen = sample(corpus, REHEARSED_SIGNATURES)
+        settings = replace(self.settings, decided_by="")
         trials: list[Trial] = []
         for fold in range(FOLDS):
             others = [writer for index, writer in enumerate(chosen) if index % FOLDS != fold]
@@ -93,23 +91,16 @@ class Recipe:
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         """With other values, which may be given as text, for some of `SETTINGS`."""
-        if unknown := [name for name in changes if name not in SETTINGS]:
+        tracing, style = self.settings.trace, self.settings.ivector
+        known = SETTINGS if style else tracing.__struct_fields__
+        if unknown := [name for name in changes if name not in known]:
             raise PenproofError(
-                f"no setting is called {unknown[0]}; there are {', '.join(SETTINGS)}"
+                f"recipe {self.name} has no setting {unknown[0]}, only {', '.join(known)}"
             )
-        tracing, ivector = _with(self.settings.trace, changes), self.settings.ivector
-        if not ivector and (idle := changes.keys() - set(tracing.__struct_fields__)):
-            raise PenproofError(f"recipe {self.name} has no setting {min(idle)}")
-        settings = replace(
-            self.settings, trace=tracing, ivector=ivector and _with(ivector, changes)
-        )
-        plan = _with(self.ivector, changes)
-        if (
-            settings.ivector
-            and settings.ivector.transform == "nap"
-            and settings.ivector.nap_directions >= plan.rank
-        ):
+        style, plan = style and _with(style, changes), _with(self.ivector, changes)
+        if style and style.transform == "nap" and style.nap_directions >= plan.rank:
             raise PenproofError("nap_directions must be fewer than the rank")
+        settings = replace(self.settings, trace=_with(tracing, changes), ivector=style)
         return Recipe(self.name, settings, plan, self.fusion)
 
 
@@ -145,21 +136,17 @@ FUSED = Recipe(
     FusionPlan(),
 )
 SVM_2 = Recipe("svm-2", replace(I_VECTOR.settings, personal=PersonalSettings("svm")), IVectorPlan())
-_TRANSFORMS: list[tuple[str, Literal["none", "nap", "wccn", "lda"], bool]] = [
-    ("cosine", "none", False),
-    ("lda", "lda", False),
-    ("nap", "nap", False),
-    ("nap-2", "nap", True),
-    ("wccn", "wccn", False),
-    ("wccn-2", "wccn", True),
-]
+_BEFORE_COSINE = {
+    "cosine": IVectorSettings(svm=False, transform="none"),
+    "lda": IVectorSettings(svm=False, transform="lda"),
+    "nap": IVectorSettings(svm=False, transform="nap"),
+    "nap-2": IVectorSettings(svm=False, transform="nap", per_writer=True),
+    "wccn": IVectorSettings(svm=False, transform="wccn"),
+    "wccn-2": IVectorSettings(svm=False, transform="wccn", per_writer=True),
+}
 COSINES = [
-    Recipe(
-        name,
-        Settings("cosine", ivector=IVectorSettings(transform=kind, per_writer=own, svm=False)),
-        IVectorPlan(),
-    )
-    for name, kind, own in _TRANSFORMS
+    Recipe(name, Settings("cosine", ivector=style), IVectorPlan())
+    for name, style in _BEFORE_COSINE.items()
 ]
 COMBINED = Recipe(
     "combined",

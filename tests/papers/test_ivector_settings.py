@@ -107,7 +107,7 @@ def test_experiments_take_any_number_of_references_but_a_kiosk_does_not(count):
 @pytest.mark.parametrize(
     ("name", "changes", "cause"),
     [
-        ("wccn", {"colour": "red"}, "no setting is called colour"),
+        ("wccn", {"colour": "red"}, "no setting colour, only rate_hz"),
         ("wccn", {"rank": "many"}, "rank"),
         ("wccn", {"rank": "100000"}, "<= 400"),
         ("lda", {"per_writer": "true"}, "per-writer form"),

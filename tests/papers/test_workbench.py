@@ -26,7 +26,8 @@ HOSTILE = "=1+1 <img src=x onerror=alert(1)>"
 @pytest.fixture
 def sweep(tmp_path, office_cli, training_folder, unseen_folder):
     def run(*axes, test=unseen_folder):
-        grid_options = [word for axis in axes for word in ("--set", axis)]
+        sizes = [f"{name}={value}" for name, value in TINY.items() if name != "rank"]
+        grid_options = [word for axis in (*sizes, *axes) for word in ("--set", axis)]
         options = ["--work", tmp_path, "--workers", 1, "--strangers", 5, "--json"]
         out = ["--out", tmp_path / "grid.csv"]
         return office_cli(

@@ -21,7 +21,7 @@ from trainer.scale.checkpoints import Checkpoints, resumable
 from trainer.scale.sifting import sift
 from trainer.scale.workers import workers
 
-MAX_DEFAULT_WORKERS = 4  # each takes about 300 MB
+MAX_DEFAULT_WORKERS = 4  # each takes 300 MB or more
 
 
 def whole_number(least: int, most: int) -> Callable[[str], int]:
@@ -113,11 +113,9 @@ def long_run(args: argparse.Namespace, work: Path, *name: object) -> Iterator[Ch
         yield checkpoints
 
 
-def readable(
-    args: argparse.Namespace, folders: Sequence[Path], checkpoints: Checkpoints
-) -> list[Writer]:
+def readable(args: argparse.Namespace, folders: Sequence[Path]) -> list[Writer]:
     """The corpora's writers, left on disk, once every file is checked and each bad one named."""
-    corpus, faults = sift([each for folder in folders for each in open_corpus(folder)], checkpoints)
+    corpus, faults = sift([each for folder in folders for each in open_corpus(folder)])
     _name_faults(args, faults)
     return corpus
 

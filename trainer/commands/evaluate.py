@@ -23,6 +23,8 @@ from trainer.evaluation.research import MOST_REFERENCES, ResearchVerifier
 from trainer.scale.workers import workers
 from trainer.workbench.tables import write_csv
 
+COLUMNS = ["run", "writer", "kind", "score", "decision"]
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", type=Path, metavar="CORPUS")
@@ -56,9 +58,10 @@ def run(args: argparse.Namespace) -> int:
     protocol = (verifier, corpus, args.references, args.strangers)
     adapt = args.adapt or args.forgeries_first
     with workers(args.workers):
-        runs = (
-            score_adapting(*protocol, args.forgeries_first) if adapt else [score_corpus(*protocol)]
-        )
+        if adapt:
+            runs = score_adapting(*protocol, args.forgeries_first)
+        else:
+            runs = [score_corpus(*protocol)]
     figures = summarise(runs[0], verifier.thresholds, *runs[1:])
     facts = {
         "bundle": verifier.bundle.manifest.version,
@@ -69,11 +72,7 @@ def run(args: argparse.Namespace) -> int:
     updates = "on, forgers first" if args.forgeries_first else "on" if adapt else "off"
     terms = f"first {args.references} references, one threshold, template updates {updates}"
     if args.scores:
-        write_csv(
-            args.scores,
-            ["run", "writer", "kind", "score", "decision"],
-            _rows(runs, verifier.thresholds),
-        )
+        write_csv(args.scores, COLUMNS, _rows(runs, verifier.thresholds))
     if args.report:
         from trainer.report.page import render  # matplotlib is slow to import
 

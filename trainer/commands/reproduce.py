@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
     with long_run(args, Path(), "reproduce", args.corpora.resolve()) as checkpoints:
         susig = in_memory(args, blind) if blind else []
         if task1 and task2:
-            training, test = readable(args, [task1], checkpoints), in_memory(args, task2)
+            training, test = readable(args, [task1]), in_memory(args, task2)
             scope = ivector.FULL if args.full else ivector.REDUCED
             papers["i-vector"] = ivector.reproduce(training, test, scope, checkpoints)
         else:

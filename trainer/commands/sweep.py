@@ -49,7 +49,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    axes = {name: [*dict.fromkeys(map(str.strip, text.split(",")))] for name, text in args.set}
+    axes: dict[str, list[str]] = {}
+    for name, text in args.set:
+        axes[name] = [*dict.fromkeys([*axes.get(name, []), *map(str.strip, text.split(","))])]
     if (count := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise PenproofError(f"the grid has {count} cells, and the limit is {MAX_CELLS}")
     choices = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
@@ -60,19 +62,15 @@ def run(args: argparse.Namespace) -> int:
         raise CorpusError("the test corpus overlaps those to fit on, which would flatter the EER")
 
     with long_run(args, Path(), "sweep", folders, test) as checkpoints:
-        training = [writer for writer in readable(args, folders, checkpoints) if writer.genuine]
+        training = [writer for writer in readable(args, folders) if writer.genuine]
         check_size(training)
         outcomes = run_grid(cells, training, in_memory(args, test), checkpoints)
-        header = [*axes, *RESULTS]
-        rows = [
-            [*c.values(), *_results(outcomes[cell])] for c, cell in zip(choices, cells, strict=True)
-        ]
+        header, rows = [*axes, *RESULTS], []
+        for choice, cell in zip(choices, cells, strict=True):
+            rows.append([*choice.values(), *_results(outcomes[cell])])
         if args.out:
             write_csv(args.out, header, rows)
-    text = aligned(
-        header,
-        ([f"{v:.2f}" if isinstance(v, float) else str(v or "") for v in row] for row in rows),
-    )
+    text = aligned(header, ([*map(_shown, row)] for row in rows))
     report(args, {"results": [dict(zip(header, row, strict=True)) for row in rows]}, text)
     return 0
 
@@ -90,3 +88,7 @@ def _cell(choice: dict[str, str], strangers: int) -> Cell:
 
 def _results(outcome: Outcome) -> list[float | None]:
     return [outcome.skilled_eer, *(outcome.interval or (None, None)), outcome.random_eer]
+
+
+def _shown(value: str | float | None) -> str:
+    return f"{value:.2f}" if isinstance(value, float) else value or ""

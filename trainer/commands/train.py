@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> int:
     recipe, out = RECIPES[args.recipe].changed(dict(args.set)), args.out.resolve()
     extra = open_synthetic(range(1000, 1000 + args.synthetic))
     with long_run(args, out.parent, "train", out) as checkpoints:
-        corpus = readable(args, args.corpora, checkpoints)
+        corpus = readable(args, args.corpora)
         bundle, shortfalls = train(corpus, recipe, args.seed, extra, checkpoints)
         save_bundle(args, bundle)
     for shortfall in shortfalls:

@@ -19,6 +19,7 @@ from trainer.fitting.whole import measure
 from trainer.reproduction.comparison import Comparison, Figure
 from trainer.scale.workers import each
 
+AS_PUBLISHED = "as published"
 OUTER_FOLDS = 5
 LEAST_SIGNATURES = 8  # genuine, and skilled, for each writer
 LEAST_WRITERS = 10
@@ -83,7 +84,8 @@ def as_published(writers: Sequence[tuple[Array, Array]], common: Array, index: i
     winner = best(findings.select(examples, common, rng))
     again = cross_validate(examples, models.feature_sets(examples, common), rng)
     test = next(c for c in again if (c.model, c.units) == (winner.model, winner.units))
-    findings.record("as published", test.genuine - winner.threshold, test.forged - winner.threshold)
+    for name, tested in ((AS_PUBLISHED, test), (f"{AS_PUBLISHED}, on the choosing folds", winner)):
+        findings.record(name, tested.genuine - winner.threshold, tested.forged - winner.threshold)
     return findings
 
 
@@ -175,7 +177,7 @@ def _rates(own: list[Findings], nested: list[Findings]) -> Comparison:
             rates[name].append(np.insert(shares, 1, equal_error_rate(genuine, forged)))
     rows = {
         name: [
-            _mean(column, paper if name == "as published" else None)
+            _mean(column, paper if name == AS_PUBLISHED else None)
             for column, paper in zip(np.transpose(by_writer), PAPER_RATES.values(), strict=True)
         ]
         for name, by_writer in rates.items()

@@ -35,6 +35,7 @@ class Scope:
     ablations: bool
 
 
+# Each table has those of its rows that are among the ranks.
 REDUCED = Scope(components=(64, 256), ranks=(60, 110, 100, 300), draws=10, seeds=1, ablations=False)
 FULL = Scope(components=(64, 128, 256), ranks=range(301), draws=50, seeds=3, ablations=True)
 

@@ -18,7 +18,6 @@ import numpy as np
 from edge.arrays import Arrays, to_npz
 from edge.cli import say
 from edge.kiosk.files import make_private_folder, write_private
-from firmware_bridge import PenproofError
 
 _RELEASE = version("penproof")  # another release may compute a stage otherwise
 
@@ -58,11 +57,11 @@ def resumable(parent: Path, *run: object) -> Iterator[Checkpoints]:
     folder.chmod(0o700)  # fails if somebody else made it first
     try:
         yield Checkpoints(folder)
-    except PenproofError:
-        shutil.rmtree(folder)  # the same command would only fail again
-        raise
     except BaseException:
-        say(f"the same command resumes from {folder}; otherwise delete it, as it is biometric data")
+        if any(folder.iterdir()):
+            say(f"{folder} holds biometric data: run the command again to resume, or delete it")
+        else:
+            folder.rmdir()
         raise
     shutil.rmtree(folder)
 

@@ -2,23 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
-
-from edge.arrays import Arrays
 from firmware_bridge import Signature
 from trainer.corpus import Corpus, OnDemand, Writer, read_all
-from trainer.scale.checkpoints import Checkpoints, key_of
 from trainer.scale.shards import shards
 from trainer.scale.workers import each
 
 
-def sift(corpus: Corpus, checkpoints: Checkpoints) -> tuple[list[Writer], list[str]]:
+def sift(corpus: Corpus) -> tuple[list[Writer], list[str]]:
     """An opened corpus without its unreadable files, and what is wrong with each of them."""
     faults: dict[str, str] = {}
-    for found in each(partial(_faults, checkpoints), shards(corpus), "checking"):
-        faults |= dict(found["faults"].tolist())
+    for found in each(_faults, shards(corpus), "checking"):
+        faults |= found
 
     def readable(signatures: Sequence[Signature]) -> OnDemand:
         assert isinstance(signatures, OnDemand)
@@ -30,8 +25,5 @@ def sift(corpus: Corpus, checkpoints: Checkpoints) -> tuple[list[Writer], list[s
     return kept, list(faults.values())
 
 
-def _faults(checkpoints: Checkpoints, shard: Corpus) -> Arrays:
-    def look() -> Arrays:
-        return {"faults": np.array(list(read_all(shard)[1].items()), str)}
-
-    return checkpoints.keep(key_of("faults", shard), look)
+def _faults(shard: Corpus) -> dict[str, str]:
+    return read_all(shard)[1]

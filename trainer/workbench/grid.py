@@ -102,11 +102,9 @@ def _run_group(
 
 def _measure(verifier: Verifier, test: Corpus, protocol: Protocol) -> Arrays:
     rng = np.random.default_rng(0)
+    draws = [[protocol.arrange(writer, rng) for writer in test] for _ in range(protocol.draws or 1)]
     runs = [
-        score_corpus(verifier, arranged, protocol.references, protocol.strangers)
-        for arranged in (
-            [protocol.arrange(writer, rng) for writer in test] for _ in range(protocol.draws or 1)
-        )
+        score_corpus(verifier, drawn, protocol.references, protocol.strangers) for drawn in draws
     ]
     skilled, interval = eer_with_interval(runs, "skilled")
     deviation = own = None
