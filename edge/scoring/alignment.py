@@ -9,13 +9,15 @@ from msgspec import Struct
 from edge.arrays import Array, Arrays
 from edge.features import motion
 from edge.features.trace import Trace, slope, smooth
-from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, mismatch
+from edge.scoring.scorer import SPREAD_POWER, SPREAD_REFERENCES, Evidence, Files, mismatch
 from edge.scoring.warping import STRIDE, Warper
 
 CLOCK, INKED = -2, -1  # columns that ride along after the motion channels
 MEASURES = ("distance", "shape", "speed", "speed_detail", "effort", "timing", "rhythm")
 PRESSURE_MEASURES = ("pressure", "pressure_change")
 
+# The spread of pressure is mostly the sensor's noise. Left in, it would favour a clean sensor.
+_POWERS = np.repeat([SPREAD_POWER, 0.75], [len(MEASURES), len(PRESSURE_MEASURES)])
 _TREND = np.hanning(17) / np.hanning(17).sum()  # a third of a second
 
 
@@ -54,7 +56,8 @@ class AlignmentScorer:
         return {"average": average, "spread": spread, "has_pressure": np.array(has_pressure)}
 
     def compare(self, template: Arrays, probe: Series) -> Evidence:
-        mismatches = mismatch(self._measure(template["average"], probe), template["spread"])
+        measured = self._measure(template["average"], probe)
+        mismatches = mismatch(measured, template["spread"], _POWERS)
         names = MEASURES + PRESSURE_MEASURES * bool(template["has_pressure"] and probe.has_pressure)
         evidence = dict(zip(names, mismatches.tolist(), strict=False))
         # The fine detail of speed foretells best how much a writer changes between sittings.

@@ -14,14 +14,13 @@ Files = Mapping[str, bytes]
 
 # A writer's spread comes from the first references alone, so that updates cannot loosen it.
 SPREAD_REFERENCES = 5
+# A spread from one sitting says only a little about the next, so most of it is ignored.
+SPREAD_POWER = 0.25
 
 
-def mismatch(log_distance: Array, log_spread: Array) -> Array:
-    """A distance over the fourth root of the references' own.
-
-    A spread from one sitting says only a little about the next, so most of it is ignored.
-    """
-    return np.asarray(log_distance - 0.25 * log_spread)
+def mismatch(log_distance: Array, log_spread: Array, power: Array | float = SPREAD_POWER) -> Array:
+    """The logarithm of a distance over a power of the references' own."""
+    return np.asarray(log_distance - power * log_spread)
 
 
 class Scorer(Protocol[Description]):
