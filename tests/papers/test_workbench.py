@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 from edge import Verifier
 from edge.bundle import OperatingPoint
-from tests.papers.support import TINY, TINY_OPTIONS, bundle_of, tiny, unseen, write_corpus
+from tests.papers.support import TINY, bundle_of, tiny, unseen, write_corpus
 from tests.prerequisites import require_program
 from trainer.corpus import Writer, load_corpus
 from trainer.evaluation import evaluate, summarise
@@ -30,9 +30,7 @@ def sweep(tmp_path, office_cli, training_folder, unseen_folder):
         grid_options = [word for axis in (*sizes, *axes) for word in ("--set", axis)]
         options = ["--work", tmp_path, "--workers", 1, "--strangers", 5, "--json"]
         out = ["--out", tmp_path / "grid.csv"]
-        return office_cli(
-            "sweep", training_folder, "--test", test, *TINY_OPTIONS, *grid_options, *options, *out
-        )
+        return office_cli("sweep", training_folder, "--test", test, *grid_options, *options, *out)
 
     return run
 
