@@ -1,6 +1,10 @@
+import os
 import shutil
 import stat
+import subprocess
+import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -82,6 +86,15 @@ def test_a_dask_cluster_gives_the_same_bytes(train, tmp_path, small_shards):
     assert len(done) == 2
     assert min(done.values()) > 0
     assert files(tmp_path / "dask") == files(tmp_path / "local")
+
+
+@pytest.mark.system
+def test_separate_runs_give_the_same_bundle(tmp_path, training_folder):
+    program = Path(sys.executable).with_name("penproof-train")
+    for seed in "0123":
+        words = ["train", training_folder, *TINY_OPTIONS, "--out", tmp_path / seed]
+        subprocess.run([program, *words], env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
+    assert len({read_bundle(folder).digest for folder in tmp_path.iterdir()}) == 1
 
 
 def test_an_interrupted_run_resumes_from_private_checkpoints(train, tmp_path, monkeypatch):

@@ -39,4 +39,6 @@ def export_svm(svm: SVC) -> bytes:
     # skl2onnx reads attributes that scikit-learn has deprecated; pyproject.toml caps its version.
     with warnings.catch_warnings(action="ignore", category=FutureWarning):
         graph = to_onnx(svm, example, name="svm", options={"zipmap": False}, target_opset=17)
+    # They come from a set, whose order would give one model different hashes in different runs.
+    graph.opset_import.sort(key=lambda opset: opset.domain)
     return bytes(graph.SerializeToString())
