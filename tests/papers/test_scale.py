@@ -91,7 +91,7 @@ def test_a_dask_cluster_gives_the_same_bytes(train, tmp_path, small_shards):
 @pytest.mark.system
 def test_separate_runs_give_the_same_bundle(tmp_path, training_folder):
     program = Path(sys.executable).with_name("penproof-train")
-    for seed in "0123":
+    for seed in "01":  # these two order skl2onnx's sets differently
         words = ["train", training_folder, *TINY_OPTIONS, "--out", tmp_path / seed]
         subprocess.run([program, *words], env=os.environ | {"PYTHONHASHSEED": seed}, check=True)
     assert len({read_bundle(folder).digest for folder in tmp_path.iterdir()}) == 1
