@@ -12,9 +12,9 @@ SEEDS = range(1000, 1300)
 # Synthetic forgers say little about where real ones score, so these few numbers were chosen on
 # the development corpora: see docs/accuracy.md. Choose them again when the model changes.
 OPERATING_POINTS = {
-    "strict": OperatingPoint(reject=-1.2, accept=3.5, update=4.25),
-    "standard": OperatingPoint(reject=-1.2, accept=2.5, update=3.25),
-    "lenient": OperatingPoint(reject=-1.2, accept=1.5, update=3.25),
+    "strict": OperatingPoint(reject=-1.2, accept=3.5, update=5.0),
+    "standard": OperatingPoint(reject=-1.2, accept=2.5, update=4.0),
+    "lenient": OperatingPoint(reject=-1.2, accept=1.5, update=4.0),
 }
 LEAST_AGREEMENT = Agreement(each=-3.2, median=-0.5)
 

@@ -76,7 +76,7 @@ def fit_operating_point(
         accept = max(accept, float(np.percentile(genuine, 15)))
     rejected_before = -before.reject if before else None
     reject = -bound(-genuine, limits.genuine_rejected, "genuine signatures", rejected_before)
-    margin = before.update - before.accept if before else 0.3 * float(genuine.std())
+    margin = before.update - before.accept if before else 0.6 * float(genuine.std())
     return OperatingPoint(min(reject, accept), accept, accept + margin), shortfalls
 
 
