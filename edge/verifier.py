@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.bundle import STARTER, Bundle, BundleError, read_bundle, self_test
 from edge.bundle.manifest import Decision
-from edge.scoring.model import Descriptions, Model
+from edge.scoring.model import Descriptions, Model, reference_count
 from edge.scoring.personal import unpack
 from edge.scoring.scorer import Evidence
 from edge.template import Template, TemplateError
@@ -110,7 +110,8 @@ class Verifier:
             raise UnusableSignature("the signature cannot be scored")
         decision = self.thresholds.decide(score)
         reasons = () if decision == "accept" else self._model.explain(evidence)
-        return Result(score, decision, reasons, score >= self.thresholds.update, evidence)
+        confident = self.thresholds.is_confident(score, reference_count(template.parts))
+        return Result(score, decision, reasons, confident, evidence)
 
     def agreement(self, references: Iterable[Signature | Prepared]) -> list[float]:
         """The score of each of three or more references against the others."""

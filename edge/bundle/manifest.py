@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.scoring.model import Settings
+from edge.scoring.scorer import SPREAD_REFERENCES
 from firmware_bridge import PenproofError
 
 FORMAT = 1
@@ -34,7 +35,7 @@ class OperatingPoint(Struct, frozen=True, forbid_unknown_fields=True):
 
     reject: float  # below this, a clear mismatch
     accept: float
-    update: float  # from this on, sure enough to join the references
+    update: float  # from this on, sure enough to join up to five references
 
     def __post_init__(self) -> None:
         if not self.reject <= self.accept <= self.update:
@@ -42,6 +43,11 @@ class OperatingPoint(Struct, frozen=True, forbid_unknown_fields=True):
 
     def decide(self, score: float) -> Decision:
         return "accept" if score >= self.accept else "reject" if score < self.reject else "refer"
+
+    def is_confident(self, score: float, references: int) -> bool:
+        """A newcomer moves a larger template less, so it needs a smaller margin over `accept`."""
+        sway = min(SPREAD_REFERENCES / references, 1) ** 3
+        return score >= self.accept + sway * (self.update - self.accept)
 
 
 class Agreement(Struct, frozen=True, forbid_unknown_fields=True):

@@ -69,7 +69,7 @@ class Model:
         return parts | {"references": {"count": np.array(len(references))}}
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
-        count = max(int(template["references"]["count"]), SPREAD_REFERENCES)
+        count = max(reference_count(template), SPREAD_REFERENCES)
         evidence = {REFERENCE_COUNT: 1 - 1 / count}
         for name, scorer in self._scorers.items():
             evidence |= scorer.compare(template[name], probe[name])
@@ -90,3 +90,7 @@ class Model:
             return reasons({})
         rule = self._fusion.rule(evidence)
         return reasons(dict(zip(rule.names, rule.contributions(evidence).tolist(), strict=True)))
+
+
+def reference_count(template: dict[str, Arrays]) -> int:
+    return int(template["references"]["count"])
