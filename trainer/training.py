@@ -13,7 +13,7 @@ from trainer.evaluation.protocol import Scores, pooled, score_forms
 from trainer.export import DEFAULT_OPERATING_POINT, make_bundle, revise, self_test_vectors
 from trainer.recipes import Recipe
 from trainer.scale.checkpoints import Checkpoints
-from trainer.thresholds import LIMITS, Limits, fit_agreement, fit_operating_point
+from trainer.thresholds import LIMITS, Limits, fit_agreement, fit_operating_point, with_least_odds
 
 MIN_WRITERS = 6
 HELD_OUT_SHARE = 0.2
@@ -42,6 +42,8 @@ def train(
         forms = score_forms(Verifier(draft), held_out, references)
     points = {name: safe_point(forms, limits) for name, limits in LIMITS.items()}
     thresholds = {name: point for name, (point, _) in points.items()}
+    if recipe.fusion:
+        thresholds = {name: with_least_odds(thresholds[name], LIMITS[name]) for name in LIMITS}
     bundle = revise(draft, operating_points=thresholds, least_agreement=fit_agreement(forms[0]))
     return bundle, points[DEFAULT_OPERATING_POINT][1]
 

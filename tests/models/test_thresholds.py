@@ -15,7 +15,7 @@ from trainer.corpus import synthetic_corpus
 from trainer.evaluation.figures import equal_error_rate, summarise
 from trainer.evaluation.protocol import WriterScores
 from trainer.fitting.fusion import Trial, fit_rule
-from trainer.thresholds import LIMITS, ceiling, fit_operating_point
+from trainer.thresholds import LIMITS, ceiling, fit_operating_point, with_least_odds
 
 
 @given(st.integers(0, 2**32 - 1))
@@ -105,3 +105,10 @@ def test_the_bar_for_an_update_falls_towards_accept_as_references_grow(reference
     point = OperatingPoint(reject=0, accept=2, update=4)
     assert point.is_confident(bar, references)
     assert not point.is_confident(bar - 0.01, references)
+
+
+def test_a_lax_threshold_on_a_likelihood_ratio_is_raised():
+    lax, strict = OperatingPoint(-1, 1, 2), OperatingPoint(-1, 4, 5)
+    raised = with_least_odds(lax, LIMITS["standard"])
+    assert (raised.reject, raised.accept, raised.update) == pytest.approx((-1, 3, 4), abs=0.01)
+    assert with_least_odds(strict, LIMITS["standard"]) == strict
