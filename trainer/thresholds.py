@@ -88,9 +88,9 @@ def fit_agreement(scores: Scores) -> Agreement:
 
 
 def with_least_odds(point: OperatingPoint, limits: Limits) -> OperatingPoint:
-    """For log-likelihood ratios: accept at no less than 20 to 1 for a limit of 2%, and pro rata.
+    """For log-likelihood ratios: accept at no less than 30 to 1 for a limit of 2%, and pro rata.
 
     A few held-out writers can all happen to have poor forgers, however many their attempts.
     """
-    rise = max(float(np.log(40 / limits.skilled_accepted)) - point.accept, 0)
+    rise = max(float(np.log(60 / limits.skilled_accepted)) - point.accept, 0)
     return OperatingPoint(point.reject, point.accept + rise, point.update + rise)

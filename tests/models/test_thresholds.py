@@ -110,5 +110,5 @@ def test_the_bar_for_an_update_falls_towards_accept_as_references_grow(reference
 def test_a_lax_threshold_on_a_likelihood_ratio_is_raised():
     lax, strict = OperatingPoint(-1, 1, 2), OperatingPoint(-1, 4, 5)
     raised = with_least_odds(lax, LIMITS["standard"])
-    assert (raised.reject, raised.accept, raised.update) == pytest.approx((-1, 3, 4), abs=0.01)
+    assert (raised.reject, raised.accept, raised.update) == pytest.approx((-1, 3.4, 4.4), abs=0.01)
     assert with_least_odds(strict, LIMITS["standard"]) == strict
