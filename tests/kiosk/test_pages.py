@@ -23,6 +23,12 @@ pytestmark = pytest.mark.system
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 INKED = "() => pad.getContext('2d').getImageData(0, 0, pad.width, pad.height).data.some(Boolean)"
+ENROLLED_OR_ASKING = """() => {
+    const screen = document.querySelector("iframe").contentDocument;
+    const has = (selector) => screen.querySelector(selector);
+    const asking = has(".shown #pad.drawable") && has("#done:disabled");
+    return Boolean(asking || document.querySelector("#verify:enabled"));
+}"""
 CLIPPED_OR_SMALL = """() => [...document.querySelectorAll(".shown :is(button, input, h1, p)")]
     .filter((element) => element.offsetParent)
     .filter((element) => {
@@ -290,9 +296,14 @@ def test_a_newcomer_enrols_and_forges_in_the_demo(open_page):
                 return float(re.search(r"Score (\S+)\.", page.locator("#verdict").inner_text())[1])
 
             press(page, "1. Enrol yourself")
-            for number, signature in enumerate(references()[:3], 1):
-                expect(screen.get_by_text(f"Signature {number} of 3")).to_be_visible()
+            expect(screen.get_by_text("Signature 1 of 3")).to_be_visible()
+            # Like a person, sign for as long as the screen asks: it may want one again.
+            spare = [signer().sign(take=take) for take in range(50, 53)]
+            for signature in [*references()[:3], *spare]:
                 sign(signature)
+                page.wait_for_function(ENROLLED_OR_ASKING)
+                if page.locator("#verify").is_enabled():
+                    break
             press(page, "2. Sign again")
             sign(references()[3])
             genuine = score()

@@ -20,10 +20,10 @@ const step = (guide, start) => async ({ target }) => {
   for (const button of document.querySelectorAll("button")) button.classList.toggle("primary", button === target);
   $("guide").textContent = guide;
   $("target").hidden = $("verdict").hidden = true;
+  $("screen").focus(); // before the session opens, so that nothing moves under a pen
   try {
     if (isOpen(session)) await api.call("POST", `/v1/sessions/${session.id}/cancel`);
     await api.call("POST", "/v1/sessions", { customer: CUSTOMER, ...(await start()) });
-    $("screen").focus();
   } catch (error) {
     say("note bad", sentence(error.message));
   }
@@ -47,6 +47,7 @@ api.call("GET", `/v1/customers?search=${CUSTOMER}`).then((ids) => ids.includes(C
 api.follow({
   state(state) {
     session = state.session;
+    if (isOpen(session)) $("verdict").hidden = true;
     if (!session?.outcome) return;
     const { decision, score, reasons } = session.outcome;
     if (decision === "enrolled") markEnrolled();
