@@ -13,7 +13,7 @@ from edge.scoring import alignment, habits, ivector
 from trainer import starter
 from trainer.corpus import Writer, load_corpus, synthetic_corpus
 from trainer.evaluation import evaluate, score_adapting, score_corpus, summarise
-from trainer.evaluation.protocol import WriterScores
+from trainer.evaluation.protocol import WriterScores, pooled
 from trainer.fitting.fusion import FusionPlan, fit_fusion
 from trainer.recipes import FUSED, I_VECTOR
 from trainer.training import fit_files, train, uncalibrated
@@ -159,8 +159,7 @@ def tablets():
 
 def cost(scores):
     """Cllr: the bits lost by trusting the scores as likelihood ratios. Steadier than an EER."""
-    genuine = np.concatenate([each.genuine for each in scores])
-    skilled = np.concatenate([each.skilled for each in scores])
+    genuine, skilled = pooled(scores, "genuine"), pooled(scores, "skilled")
     return (np.logaddexp(0, -genuine).mean() + np.logaddexp(0, skilled).mean()) / np.log(4)
 
 

@@ -9,7 +9,14 @@ from msgspec import Struct
 from edge.arrays import Array, Arrays
 from edge.features import motion
 from edge.features.trace import Trace, slope, smooth
-from edge.scoring.scorer import SPREAD_POWER, SPREAD_REFERENCES, Evidence, Files, mismatch
+from edge.scoring.scorer import (
+    SPREAD_POWER,
+    SPREAD_REFERENCES,
+    Evidence,
+    Files,
+    mean_of_others,
+    mismatch,
+)
 from edge.scoring.warping import STRIDE, Warper
 
 CLOCK, INKED = -2, -1  # columns that ride along after the motion channels
@@ -49,8 +56,7 @@ class AlignmentScorer:
             average = np.mean(aligned, axis=0)
 
         # How far each reference falls from the others shows how steady the writer is.
-        first = np.array(aligned[:SPREAD_REFERENCES])
-        others = (first.sum(axis=0) - first) / (len(first) - 1)
+        others = mean_of_others(np.array(aligned[:SPREAD_REFERENCES]))
         spread = np.mean(list(map(self._measure, others, references)), axis=0)
         has_pressure = all(reference.has_pressure for reference in references)
         return {"average": average, "spread": spread, "has_pressure": np.array(has_pressure)}

@@ -12,7 +12,7 @@ from edge.features.normalise import standardise, warp
 from edge.features.trace import Trace
 from edge.scoring.compensation import nap, wccn, within_covariance
 from edge.scoring.graph import Graph
-from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, mismatch
+from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, mean_of_others, mismatch
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
 
@@ -65,7 +65,7 @@ class IVectorScorer:
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
         first = np.array(references[:SPREAD_REFERENCES])
-        others = (first.sum(axis=0) - first) / max(len(first) - 1, 1)
+        others = mean_of_others(first)
         spread = _distances(self._scores(self._shared["transform"], others, first)).mean(axis=1)
         template = {"mean": np.mean(references, axis=0), "spread": spread}
         if self._settings.per_writer:

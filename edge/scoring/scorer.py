@@ -18,6 +18,11 @@ SPREAD_REFERENCES = 5
 SPREAD_POWER = 0.25
 
 
+def mean_of_others(references: Array) -> Array:
+    """For each reference along axis 0, the mean of all the rest."""
+    return np.asarray((references.sum(axis=0) - references) / max(len(references) - 1, 1))
+
+
 def mismatch(log_distance: Array, log_spread: Array, power: Array | float = SPREAD_POWER) -> Array:
     """The logarithm of a distance over a power of the references' own."""
     return np.asarray(log_distance - power * log_spread)
