@@ -30,6 +30,8 @@ class Signature:
         pressure: (n,) from 0 to 1 of the device's range, or None.
         tilt: (n, 2) degrees that the pen leans towards +x and +y, or None.
         surface: the width and height of the tablet in `unit`, where the source tells them.
+        device: the model of tablet that took it, or None where that is unknown. Pressure and tilt
+            compare only between signatures that name the same model.
     """
 
     t: Floats
@@ -40,6 +42,7 @@ class Signature:
     pressure: Floats | None = None
     tilt: Floats | None = None
     surface: tuple[float, float] | None = None
+    device: str | None = None
 
     def __post_init__(self) -> None:
         samples = np.size(self.t)
