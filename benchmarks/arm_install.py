@@ -15,7 +15,7 @@ from pathlib import Path
 from benchmarks.debian_roots import add_package_options, debian_root, run_with_arm
 from deploy.build import build
 from edge.bundle import STARTER
-from edge.kiosk.keys import Identity, StoreKey
+from edge.store.keys import Identity, StoreKey
 from firmware_bridge import write_signature
 from firmware_bridge.synthetic import Writer
 from trainer.fleet.customers import new_customer, write_pack

@@ -14,8 +14,8 @@ from edge.bundle import STARTER
 from edge.fleet.identity import identity_line
 from edge.fleet.sources import Source
 from edge.fleet.updating import trust, update
-from edge.kiosk.records import Customer, Ink, Stamp
-from edge.kiosk.store import Store
+from edge.policy.records import Customer, Ink, Stamp
+from edge.store.store import Store
 from firmware_bridge.synthetic import Writer
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice

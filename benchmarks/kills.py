@@ -17,7 +17,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from edge.kiosk.kiosk import Kiosk
-from edge.kiosk.records import Ink, customer_digest
+from edge.policy.records import Ink, customer_digest
 from edge.policy.replay import History
 from firmware_bridge import Signature
 from tests.kiosk.support import always, later, references, request, store_bytes

@@ -19,8 +19,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.kiosk.records import Customer, Ink, customer_digest
-from edge.kiosk.store import Store
+from edge.policy.records import Customer, Ink, customer_digest
+from edge.store.store import Store
 from firmware_bridge import Signature
 from firmware_bridge.simulation import SimulatedPad
 from firmware_bridge.synthetic import Writer

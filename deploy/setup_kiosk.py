@@ -16,9 +16,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from edge.cli import ERROR, say
-from edge.kiosk.files import write_private
-from edge.kiosk.keys import KEY_FILE, StoreKey, locate_key
-from edge.kiosk.settings import SETTINGS_FILE, Settings, load_settings
+from edge.store.files import write_private
+from edge.store.keys import KEY_FILE, StoreKey, locate_key
+from edge.store.settings import SETTINGS_FILE, Settings, load_settings
 from firmware_bridge import PenproofError
 
 ETC = Path("/etc/penproof")

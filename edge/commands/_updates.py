@@ -6,8 +6,8 @@ from pathlib import Path
 from edge.bundle import STARTER, read_bundle
 from edge.cli import report, say
 from edge.commands._state import operator
-from edge.fleet import active_bundle, update_facts
-from edge.kiosk.store import Store
+from edge.store.ledger import active_bundle, update_facts
+from edge.store.store import Store
 from firmware_bridge import PenproofError
 
 

@@ -10,11 +10,11 @@ from pathlib import Path
 import msgspec
 
 from edge.commands._state import add_state_option
-from edge.kiosk.audit import Entry, Head
-from edge.kiosk.errors import DamagedRecord
+from edge.errors import DamagedRecord
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import read_receipt
-from edge.kiosk.store import Store
+from edge.store.audit import Entry, Head
+from edge.store.store import Store
 
 FORMULA_STARTS = ("=", "+", "-", "@")
 

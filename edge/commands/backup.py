@@ -5,8 +5,8 @@ from pathlib import Path
 
 from edge.cli import add_json_option, report
 from edge.commands._state import add_state_option, operator
-from edge.kiosk.backup import back_up
-from edge.kiosk.store import Store
+from edge.store.backup import back_up
+from edge.store.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
 from edge.cli import add_json_option, report
-from edge.kiosk.errors import BadRequest
+from edge.errors import BadRequest
 from edge.kiosk.receipts import read_receipt
 
 

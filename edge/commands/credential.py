@@ -10,8 +10,8 @@ import msgspec
 
 from edge.cli import add_json_option, report, say
 from edge.commands._state import add_state_option, operator
-from edge.kiosk.credentials import Credentials, Role
-from edge.kiosk.store import Store
+from edge.store.credentials import Credentials, Role
+from edge.store.store import Store
 
 ACTIONS = {
     "list": "list names and roles",

@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from edge.kiosk.credentials import Credentials
 from edge.kiosk.kiosk import Kiosk, Request
-from edge.kiosk.settings import SETTINGS_FILE
+from edge.store.credentials import Credentials
+from edge.store.settings import SETTINGS_FILE
 from firmware_bridge.simulation import through_evdev
 from firmware_bridge.synthetic import Writer
 

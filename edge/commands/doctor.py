@@ -13,7 +13,7 @@ from pathlib import Path
 from edge.cli import ERROR, add_json_option, report, say
 from edge.commands._pen import add_device_option, pen_settings
 from edge.commands._state import add_state_option
-from edge.kiosk.settings import load_settings
+from edge.store.settings import load_settings
 from firmware_bridge.capture import DeviceError, DeviceStatus, PenReader, PenSettings
 from firmware_bridge.capture.diagnosis import Diagnosis, diagnose
 from firmware_bridge.pen import Report

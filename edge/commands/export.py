@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.cli import add_json_option, report
 from edge.commands._state import add_state_option, operator
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 from edge.fleet.transfer import export_pack
 
 

@@ -4,7 +4,7 @@ import argparse
 
 from edge.cli import add_json_option, report
 from edge.commands._state import add_state_option
-from edge.kiosk.store import Store
+from edge.store.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

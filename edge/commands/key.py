@@ -10,9 +10,9 @@ from pathlib import Path
 
 from edge.cli import say
 from edge.commands._state import add_state_option
-from edge.kiosk.backup import recover_key
-from edge.kiosk.keys import StoreKey
-from edge.kiosk.store import Store
+from edge.store.backup import recover_key
+from edge.store.keys import StoreKey
+from edge.store.store import Store
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -13,13 +13,14 @@ from pathlib import Path
 from edge.bundle import MAX_BUNDLE_BYTES
 from edge.commands._state import add_state_option
 from edge.commands._updates import log_change, serving
-from edge.fleet.formats import FleetError, encode
-from edge.fleet.ledger import read_ledger
+from edge.errors import FleetError
 from edge.fleet.release import Standing
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
-from edge.kiosk.settings import load_settings
 from edge.kiosk.status import status
+from edge.store.documents import encode
+from edge.store.ledger import read_ledger
+from edge.store.settings import load_settings
 from firmware_bridge import PenproofError
 
 MAX_ARCHIVE_BYTES = 2 * MAX_BUNDLE_BYTES

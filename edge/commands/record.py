@@ -10,7 +10,7 @@ from pathlib import Path
 from edge.cli import say
 from edge.commands._pen import add_device_option, captured, pen_settings
 from edge.commands._state import add_state_option
-from edge.kiosk.settings import load_settings
+from edge.store.settings import load_settings
 from firmware_bridge import PenproofError, write_signature
 
 # A name that is one folder on every system.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from edge.cli import add_json_option, report
 from edge.commands._state import add_state_option, operator
-from edge.kiosk.backup import restore
+from edge.store.backup import restore
 
 FATES = {
     "restored": "restored",

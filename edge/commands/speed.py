@@ -21,10 +21,9 @@ import numpy as np
 from edge import Verifier
 from edge.cli import ERROR, add_json_option, report
 from edge.commands._state import add_state_option
-from edge.fleet import active_bundle
-from edge.fleet.ledger import fleet_folder
 from edge.kiosk.kiosk import Kiosk, Request
 from edge.policy.enrolment import EnrolmentRefused
+from edge.store.ledger import active_bundle, fleet_folder
 from firmware_bridge import PenproofError, write_signature
 from firmware_bridge.synthetic import Writer
 

@@ -7,7 +7,7 @@ from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_ssh_public_key
 
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 
 
 def identity_line(key: Ed25519PublicKey) -> str:

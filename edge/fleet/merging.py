@@ -6,7 +6,7 @@ different enrolments are level, each kiosk keeps its own and reports a conflict.
 
 from typing import Literal
 
-from edge.kiosk.records import Customer, Erasure, Stamp
+from edge.policy.records import Customer, Erasure, Stamp
 
 Verdict = Literal["added", "replaced", "given_model", "unchanged", "conflict", "barred"]
 

@@ -19,11 +19,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from msgspec import Struct, msgpack
 
-from edge.fleet.formats import Document, FleetError, decode, encode
+from edge.errors import FleetError
 from edge.fleet.identity import identity_line, parse_identity
 from edge.fleet.release import Member, Roster
-from edge.kiosk.files import private_draft
-from edge.kiosk.records import Customer, Erasure
+from edge.policy.records import Customer, Erasure
+from edge.store.documents import Document, decode, encode
+from edge.store.files import private_draft
 
 HEADER = "pack.json"
 PART_BYTES = 2 << 20

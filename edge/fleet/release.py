@@ -5,21 +5,14 @@ import re
 import msgspec
 from msgspec.structs import replace
 
-from edge.fleet.formats import Document, FleetError
+from edge.errors import FleetError
+from edge.store.documents import Document
+from edge.store.ledger import Release
 
 RELEASE = "release.json"
 ROSTER = "roster.json"
 BUNDLE = "bundle"
 HEAD_OFFICE = "head-office"
-
-
-class Release(Document, frozen=True):
-    """One publication of a bundle. Publishing the same bundle again gives a new number."""
-
-    number: int
-    bundle_version: str
-    digest: str
-    files: tuple[str, ...]
 
 
 class Standing(Document, frozen=True):

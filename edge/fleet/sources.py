@@ -7,7 +7,7 @@ from pathlib import Path
 from tuf.api.exceptions import DownloadHTTPError
 from tuf.ngclient import FetcherInterface, Urllib3Fetcher
 
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 
 CHUNK_BYTES = 1 << 20
 

@@ -9,14 +9,14 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from edge.bundle import STARTER, read_bundle
-from edge.fleet.formats import FleetError, decode
-from edge.fleet.ledger import active_bundle, roster_file
+from edge.errors import DamagedRecord, FleetError
 from edge.fleet.merging import Verdict, erases, judge
 from edge.fleet.packs import Entry, read_pack, write_pack
 from edge.fleet.release import Roster
-from edge.kiosk.errors import DamagedRecord
-from edge.kiosk.records import Customer, Erasure, customer_digest
-from edge.kiosk.store import Store
+from edge.policy.records import Customer, Erasure, customer_digest
+from edge.store.documents import decode
+from edge.store.ledger import active_bundle, roster_file
+from edge.store.store import Store
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
 
 MAX_INK_BYTES = 8 << 20

@@ -14,10 +14,11 @@ from tuf.api.metadata import Metadata, Root, Timestamp
 from tuf.api.serialization import DeserializationError
 from tuf.ngclient import TargetFile, Updater
 
-from edge.fleet.formats import Document, FleetError, decode, encode
-from edge.fleet.ledger import trust_file
+from edge.errors import FleetError
 from edge.fleet.sources import Source
-from edge.kiosk.files import write_private
+from edge.store.documents import Document, decode, encode
+from edge.store.files import write_private
+from edge.store.ledger import trust_file
 
 
 class Trust(Document, frozen=True):

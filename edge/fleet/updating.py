@@ -14,10 +14,16 @@ from tuf.api.metadata import Root
 
 from edge import Verifier
 from edge.bundle import MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, BundleError
-from edge.fleet.formats import Damaged, FleetError, decode, encode
-from edge.fleet.ledger import (
+from edge.errors import FleetError
+from edge.fleet.release import BUNDLE, RELEASE, ROSTER, Roster
+from edge.fleet.sources import Source
+from edge.fleet.trust import Repository, Trust, open_repository, parse_root, read_trust
+from edge.store.documents import Damaged, decode, encode
+from edge.store.files import make_private_folder, sync_folder, write_private
+from edge.store.ledger import (
     Installed,
     Ledger,
+    Release,
     bundles_folder,
     fleet_folder,
     read_ledger,
@@ -25,11 +31,7 @@ from edge.fleet.ledger import (
     trust_file,
     write_ledger,
 )
-from edge.fleet.release import BUNDLE, RELEASE, ROSTER, Release, Roster
-from edge.fleet.sources import Source
-from edge.fleet.trust import Repository, Trust, open_repository, parse_root, read_trust
-from edge.kiosk.files import make_private_folder, sync_folder, write_private
-from edge.kiosk.settings import load_settings
+from edge.store.settings import load_settings
 from firmware_bridge import PenproofError
 
 MAX_DOCUMENT_BYTES = 16 << 20

@@ -1,1 +1,1 @@
-"""A kiosk's encrypted store, and the rules around a verification that commands and daemon share."""
+"""The use cases that the command line and the daemon share: enrol, verify, settle and erase."""

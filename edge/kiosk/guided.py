@@ -1,6 +1,6 @@
 """An enrolment that takes its references one at a time, and asks again for a poor one."""
 
-from edge.kiosk.errors import Conflict
+from edge.errors import Conflict
 from edge.policy.enrolment import EnrolmentRefused, check_references
 from edge.verifier import Verifier
 from firmware_bridge import Signature

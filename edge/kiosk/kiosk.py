@@ -11,13 +11,13 @@ from typing import Any, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
+from edge.errors import Conflict, NotFound
 from edge.kiosk import uptime
-from edge.kiosk.active import ActiveVerifier
-from edge.kiosk.audit import Entry
-from edge.kiosk.customers import Vault
-from edge.kiosk.errors import Conflict, NotFound
 from edge.kiosk.receipts import issue_receipt
-from edge.kiosk.records import (
+from edge.kiosk.templates import current_template, make_template
+from edge.policy.enrolment import check_references
+from edge.policy.lockout import Lockout
+from edge.policy.records import (
     Customer,
     Decision,
     Erasure,
@@ -26,14 +26,14 @@ from edge.kiosk.records import (
     checked_name,
     customer_digest,
 )
-from edge.kiosk.referrals import Referral, Referrals
-from edge.kiosk.settings import load_settings
-from edge.kiosk.store import Store
-from edge.kiosk.templates import current_template, make_template
-from edge.policy.enrolment import check_references
-from edge.policy.lockout import Lockout
 from edge.policy.replay import History, Trace, is_replay
 from edge.policy.updates import with_update
+from edge.store.audit import Entry
+from edge.store.customers import Vault
+from edge.store.referrals import Referral, Referrals
+from edge.store.served import ActiveVerifier
+from edge.store.settings import load_settings
+from edge.store.store import Store
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES, Verifier
 from firmware_bridge import Signature
 

@@ -4,9 +4,9 @@ from itertools import islice
 
 from msgspec import Struct
 
-from edge.kiosk.audit import iso_time
 from edge.kiosk.kiosk import Kiosk
-from edge.kiosk.records import customer_digest
+from edge.policy.records import customer_digest
+from edge.store.audit import iso_time
 
 
 class CustomerSummary(Struct, frozen=True):

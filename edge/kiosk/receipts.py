@@ -9,9 +9,9 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec import Struct
 
-from edge.kiosk.audit import Entry
-from edge.kiosk.errors import BadRequest
-from edge.kiosk.keys import Identity
+from edge.errors import BadRequest
+from edge.store.audit import Entry
+from edge.store.keys import Identity
 
 FORMAT = 1
 MAX_FILE_BYTES = 65_536

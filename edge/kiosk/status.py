@@ -7,12 +7,12 @@ from typing import Any
 
 import msgspec
 
-from edge.fleet import update_facts
-from edge.kiosk.active import ActiveVerifier
-from edge.kiosk.keys import locate_key
-from edge.kiosk.referrals import Referrals
-from edge.kiosk.settings import Settings, load_settings
-from edge.kiosk.store import Store
+from edge.store.keys import locate_key
+from edge.store.ledger import update_facts
+from edge.store.referrals import Referrals
+from edge.store.served import ActiveVerifier
+from edge.store.settings import Settings, load_settings
+from edge.store.store import Store
 from firmware_bridge import PenproofError
 
 LEAST_FREE_BYTES = 50_000_000

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from edge.kiosk.customers import Vault
-from edge.kiosk.errors import Conflict
-from edge.kiosk.records import PersonalModel
+from edge.errors import Conflict
+from edge.policy.records import PersonalModel
 from edge.policy.replay import Trace
+from edge.store.customers import Vault
 from edge.template import Template
 from edge.verifier import Verifier
 from firmware_bridge import Signature, UnusableSignature

@@ -7,7 +7,7 @@ from pathlib import Path
 import msgspec
 from aiohttp import web
 
-from edge.kiosk.errors import SettingsError
+from edge.errors import SettingsError
 from edge.service.api import routes
 from edge.service.network import Listener
 from edge.service.routing import (

@@ -11,9 +11,7 @@ from pathlib import Path
 
 from aiohttp import web
 
-from edge.kiosk.credentials import Credentials
-from edge.kiosk.errors import SettingsError
-from edge.kiosk.files import private_draft
+from edge.errors import SettingsError
 from edge.kiosk.kiosk import Kiosk
 from edge.service import memory, systemd
 from edge.service.app import make_app
@@ -21,6 +19,8 @@ from edge.service.desk import Desk
 from edge.service.metrics import Metrics
 from edge.service.network import Listener, listeners
 from edge.service.routing import Services
+from edge.store.credentials import Credentials
+from edge.store.files import private_draft
 from firmware_bridge import PenproofError
 from firmware_bridge.capture import DeviceStatus, PenReader, PenSettings
 

@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from edge.kiosk.errors import Conflict, NotFound
+from edge.errors import Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk, Outcome
 from edge.policy.enrolment import EnrolmentRefused
 from edge.service.metrics import Metrics

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from yarl import URL
 
-from edge.kiosk.errors import SettingsError
-from edge.kiosk.settings import ServiceSettings
+from edge.errors import SettingsError
+from edge.store.settings import ServiceSettings
 
 Networks = tuple[IPv4Network | IPv6Network, ...]
 

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from edge.kiosk.errors import Conflict
+from edge.errors import Conflict
 from firmware_bridge import PenproofError, Signature, parse_signature
 from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
 

@@ -12,11 +12,11 @@ from typing import Any, TypeVar, get_type_hints
 import msgspec
 from aiohttp import web
 
-from edge.kiosk.credentials import Credential, Credentials, Role
-from edge.kiosk.errors import BadRequest, Conflict, NotFound
+from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk
 from edge.service.desk import Desk
 from edge.service.metrics import Metrics
+from edge.store.credentials import Credential, Credentials, Role
 from firmware_bridge import PenproofError, UnusableSignature
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Any]])

@@ -6,10 +6,10 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from edge.kiosk.credentials import Credential
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Outcome, Request
-from edge.kiosk.records import Decision, Source
+from edge.policy.records import Decision, Source
+from edge.store.credentials import Credential
 from firmware_bridge.capture import InkPoint
 
 Kind = Literal["enroll", "verify"]

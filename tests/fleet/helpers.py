@@ -2,7 +2,7 @@ import sys
 from pathlib import Path
 
 from edge import Verifier
-from edge.fleet import active_bundle
+from edge.store.ledger import active_bundle
 
 PENPROOF = Path(sys.executable).with_name("penproof")
 

@@ -8,7 +8,7 @@ import pytest
 
 from deploy.build import RELEASES, build
 from deploy.setup_kiosk import drop_in
-from edge.kiosk.settings import ServiceSettings, Settings
+from edge.store.settings import ServiceSettings, Settings
 from firmware_bridge import PenproofError
 from tests.prerequisites import require, require_program
 

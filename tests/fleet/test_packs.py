@@ -11,16 +11,17 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from edge import Verifier
-from edge.fleet import active_bundle, packs
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
+from edge.fleet import packs
 from edge.fleet.identity import identity_line
 from edge.fleet.merging import erases, judge
 from edge.fleet.release import Roster
 from edge.fleet.sources import Source
 from edge.fleet.transfer import read_roster
 from edge.fleet.updating import trust, update
-from edge.kiosk.records import Customer, Erasure, Ink, PersonalModel, Stamp, customer_digest
-from edge.kiosk.store import Store
+from edge.policy.records import Customer, Erasure, Ink, PersonalModel, Stamp, customer_digest
+from edge.store.ledger import active_bundle
+from edge.store.store import Store
 from firmware_bridge.synthetic import Writer
 from tests.fleet.helpers import assert_refused
 from trainer.fleet import customers as head_office

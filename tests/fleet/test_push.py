@@ -10,7 +10,7 @@ import pytest
 
 from edge.fleet.sources import Source
 from edge.fleet.updating import roll_back, trust, update
-from edge.kiosk.store import Store
+from edge.store.store import Store
 from tests.fleet.helpers import PENPROOF, assert_refused, served
 from tests.prerequisites import require_program
 

@@ -14,10 +14,10 @@ from tuf.ngclient._internal import trusted_metadata_set
 
 from edge.arrays import from_npz, to_npz
 from edge.bundle import MAX_BUNDLE_BYTES
-from edge.fleet import update_facts
-from edge.fleet.formats import encode
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
+from edge.store.documents import encode
+from edge.store.ledger import update_facts
 from tests.bundles import small_bundle, write_copy
 from tests.fleet.helpers import PENPROOF, assert_refused, served
 from tests.prerequisites import require_program

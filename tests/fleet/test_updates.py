@@ -6,11 +6,11 @@ import threading
 import pytest
 from securesystemslib.signer import CryptoSigner
 
-from edge.fleet import active_bundle, update_facts
 from edge.fleet.sources import Source
 from edge.fleet.trust import fingerprint
 from edge.fleet.updating import roll_back, update
-from edge.kiosk.store import Store
+from edge.store.ledger import active_bundle, update_facts
+from edge.store.store import Store
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet.keys import Keys
 from trainer.fleet.layout import read_contents

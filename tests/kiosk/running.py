@@ -13,9 +13,9 @@ import time
 from pathlib import Path
 from types import SimpleNamespace
 
-from edge.kiosk.credentials import Credentials
-from edge.kiosk.files import make_private_folder
-from edge.kiosk.store import Store
+from edge.store.credentials import Credentials
+from edge.store.files import make_private_folder
+from edge.store.store import Store
 from tests.kiosk.support import PENPROOF, as_csv, references
 
 PATIENCE_S = 30

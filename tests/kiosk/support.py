@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from edge import Verifier
-from edge.fleet.ledger import Installed, Ledger, bundles_folder, write_ledger
-from edge.kiosk.files import make_private_folder
 from edge.kiosk.kiosk import Request
 from edge.policy.enrolment import EnrolmentRefused, check_references
+from edge.store.files import make_private_folder
+from edge.store.ledger import Installed, Ledger, bundles_folder, write_ledger
 from firmware_bridge import write_signature
 from firmware_bridge.simulation import through_evdev
 from firmware_bridge.synthetic import Writer

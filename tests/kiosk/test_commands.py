@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge import Verifier, read_signature
-from edge.kiosk.store import Store
+from edge.store.store import Store
 from firmware_bridge import Signature
 from tests.kiosk.running import on_pad
 from tests.kiosk.support import PENPROOF, always, as_csv, later, references, request

@@ -12,9 +12,9 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from edge.kiosk.errors import SettingsError
-from edge.kiosk.settings import ServiceSettings
+from edge.errors import SettingsError
 from edge.service.network import listeners
+from edge.store.settings import ServiceSettings
 from tests.kiosk.running import Daemon, heard, on_pad, until
 from tests.kiosk.support import PENPROOF, always, as_csv, later, references
 

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.replay import TABLETS, all_of_those, genuine_signatures, trials
+from edge.errors import Conflict, NotFound
 from edge.kiosk import uptime
-from edge.kiosk.errors import Conflict, NotFound
 from edge.kiosk.guided import MAX_REFUSALS, GuidedEnrolment
 from edge.kiosk.kiosk import Kiosk
-from edge.kiosk.records import Ink
 from edge.policy.enrolment import EnrolmentRefused
 from edge.policy.lockout import Lockout, Moment
+from edge.policy.records import Ink
 from edge.policy.replay import ACCEPTED_KEPT, FAILED_KEPT, History, Trace, is_replay
 from edge.verifier import MAX_REFERENCES
 from firmware_bridge import Signature, UnusableSignature

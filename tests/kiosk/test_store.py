@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.kiosk import database
-from edge.kiosk.errors import BadRequest, DamagedRecord, NotFound, StoreError
-from edge.kiosk.keys import StoreKey
+from edge.errors import BadRequest, DamagedRecord, NotFound, StoreError
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import check_receipt
-from edge.kiosk.records import Customer, Ink, customer_digest
-from edge.kiosk.store import Store
+from edge.policy.records import Customer, Ink, customer_digest
+from edge.store import database
+from edge.store.keys import StoreKey
+from edge.store.store import Store
 from firmware_bridge import Signature
 from tests.kiosk.support import always, flip_byte, later, references, request, store_bytes
 

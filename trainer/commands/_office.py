@@ -8,7 +8,7 @@ from pathlib import Path
 
 from edge.bundle import STARTER
 from edge.cli import add_json_option, report
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 from edge.fleet.trust import fingerprint
 from trainer.fleet.keys import Keys
 from trainer.fleet.layout import Contents

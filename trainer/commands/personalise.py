@@ -17,8 +17,8 @@ from edge import UnusableSignature, Verifier
 from edge.bundle import BundleError
 from edge.cli import report, say
 from edge.fleet.packs import Entry
-from edge.kiosk.records import Customer, PersonalModel
 from edge.policy.enrolment import check_references
+from edge.policy.records import Customer, PersonalModel
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
 from trainer.commands._office import add_office_arguments, head_office
 from trainer.commands._options import add_workers_option

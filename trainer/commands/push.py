@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from edge.cli import add_json_option, report
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 from trainer.fleet.inventory import read_inventory
 from trainer.fleet.push import Delivery, Ssh, push
 

@@ -8,7 +8,7 @@ from edge import Signature
 from edge.fleet import packs
 from edge.fleet.release import HEAD_OFFICE
 from edge.fleet.transfer import check
-from edge.kiosk.records import Customer, Ink, PersonalModel, Stamp, checked_name
+from edge.policy.records import Customer, Ink, PersonalModel, Stamp, checked_name
 from trainer.fleet.office import HeadOffice
 
 

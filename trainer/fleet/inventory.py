@@ -6,7 +6,7 @@ from typing import Annotated
 
 import msgspec
 
-from edge.fleet.formats import FleetError
+from edge.errors import FleetError
 
 
 class Kiosk(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

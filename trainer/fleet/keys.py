@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from securesystemslib.signer import SSlibKey
 
-from edge.fleet.formats import FleetError
-from edge.kiosk.files import make_private_folder, write_private
+from edge.errors import FleetError
+from edge.store.files import make_private_folder, write_private
 
 
 def no_passphrase() -> str:

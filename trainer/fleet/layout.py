@@ -18,10 +18,12 @@ from securesystemslib.signer import CryptoSigner
 from tuf.api.exceptions import LengthOrHashMismatchError, RepositoryError
 from tuf.api.metadata import Metadata, MetaFile, Root, Snapshot, TargetFile, Targets, Timestamp
 
-from edge.fleet.formats import FleetError, decode
-from edge.fleet.release import RELEASE, ROSTER, Release, Roster
+from edge.errors import FleetError
+from edge.fleet.release import RELEASE, ROSTER, Roster
 from edge.fleet.trust import parse_root
-from edge.kiosk.files import private_draft
+from edge.store.documents import decode
+from edge.store.files import private_draft
+from edge.store.ledger import Release
 
 Role = TypeVar("Role", Root, Snapshot, Targets, Timestamp)
 

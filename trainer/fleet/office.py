@@ -11,9 +11,11 @@ from tuf.api.metadata import Root
 
 from edge import Verifier
 from edge.bundle import MANIFEST
-from edge.fleet.formats import FleetError, encode
+from edge.errors import FleetError
 from edge.fleet.identity import identity_line, parse_identity
-from edge.fleet.release import BUNDLE, HEAD_OFFICE, RELEASE, ROSTER, Release, Roster
+from edge.fleet.release import BUNDLE, HEAD_OFFICE, RELEASE, ROSTER, Roster
+from edge.store.documents import encode
+from edge.store.ledger import Release
 from trainer.fleet.keys import Keys, key_id
 from trainer.fleet.layout import Contents, read_contents, signed, write_contents
 

@@ -15,8 +15,9 @@ from typing import Literal
 
 import msgspec
 
-from edge.fleet.formats import FleetError, decode
+from edge.errors import FleetError
 from edge.fleet.release import Standing
+from edge.store.documents import decode
 from trainer.fleet.inventory import Kiosk, waves
 from trainer.fleet.layout import Contents, read_contents, served_files
 

@@ -17,7 +17,7 @@ import numpy as np
 
 from edge.arrays import Arrays, to_npz
 from edge.cli import say
-from edge.kiosk.files import make_private_folder, write_private
+from edge.store.files import make_private_folder, write_private
 
 _RELEASE = version("penproof")  # another release may compute a stage otherwise
 

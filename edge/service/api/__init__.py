@@ -2,10 +2,10 @@
 
 from typing import Any, get_args
 
-from edge.kiosk.credentials import Role
 from edge.service.api import customers, events, health, records, sessions
 from edge.service.openapi import describe
 from edge.service.routing import Call, Routes
+from edge.store.credentials import Role
 
 routes = Routes(
     [*sessions.routes, *events.routes, *customers.routes, *records.routes, *health.routes]

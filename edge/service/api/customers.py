@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, convert
 
 from edge.kiosk import lookup
 from edge.kiosk.kiosk import Kiosk, Outcome
-from edge.kiosk.records import Ink, Source
+from edge.policy.records import Ink, Source
 from edge.service.routing import Call, Routes
 
 routes = Routes()

@@ -7,9 +7,9 @@ from aiohttp import web
 from msgspec import Struct
 from prometheus_client import generate_latest
 
-from edge.kiosk.credentials import Role
 from edge.kiosk.status import gather_status
 from edge.service.routing import Call, Routes
+from edge.store.credentials import Role
 
 routes = Routes()
 

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from edge.kiosk.audit import LAST, Entry, Head
 from edge.kiosk.receipts import issue_receipt
 from edge.service.routing import Call, Routes
+from edge.store.audit import LAST, Entry, Head
 
 routes = Routes()
 

@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from edge.kiosk.errors import BadRequest, Conflict, NotFound
+from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Request
-from edge.kiosk.records import Source
+from edge.policy.records import Source
 from edge.service.pads import Pad
 from edge.service.routing import Call, Forbidden, Routes
 from edge.service.session import Kind, ScreenSession, Session, SessionView

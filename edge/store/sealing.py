@@ -9,8 +9,8 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import ChaCha20Poly1305
 
-from edge.kiosk.database import Database
-from edge.kiosk.errors import DamagedRecord
+from edge.errors import DamagedRecord
+from edge.store.database import Database
 
 T = TypeVar("T")
 

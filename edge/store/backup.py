@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from edge.kiosk.database import Database
-from edge.kiosk.errors import DamagedRecord, StoreError
-from edge.kiosk.files import make_private_folder, private_draft, write_private
-from edge.kiosk.keys import StoreKey, locate_key, read_key
-from edge.kiosk.records import Customer, Erasure, customer_digest
-from edge.kiosk.settings import load_settings
-from edge.kiosk.store import DATABASE_FILE, Store
+from edge.errors import DamagedRecord, StoreError
+from edge.policy.records import Customer, Erasure, customer_digest
+from edge.store.database import Database
+from edge.store.files import make_private_folder, private_draft, write_private
+from edge.store.keys import StoreKey, locate_key, read_key
+from edge.store.settings import load_settings
+from edge.store.store import DATABASE_FILE, Store
 
 
 def back_up(store: Store, path: Path, *, actor: str) -> None:

@@ -6,16 +6,16 @@ from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import Self
 
-from edge.kiosk.audit import AuditLog
-from edge.kiosk.customers import Customers, Vault
-from edge.kiosk.database import Database
-from edge.kiosk.errors import DamagedRecord, StoreError
-from edge.kiosk.files import append_private, make_private_folder, private_draft, write_private
-from edge.kiosk.keys import Identity, StoreKey, locate_key, read_key
-from edge.kiosk.records import Erasure, Stamp, customer_digest
-from edge.kiosk.sealing import SealedTable, Sealer
-from edge.kiosk.settings import SETTINGS_FILE, load_settings
+from edge.errors import DamagedRecord, StoreError
 from edge.policy.lockout import Lockout
+from edge.policy.records import Erasure, Stamp, customer_digest
+from edge.store.audit import AuditLog
+from edge.store.customers import Customers, Vault
+from edge.store.database import Database
+from edge.store.files import append_private, make_private_folder, private_draft, write_private
+from edge.store.keys import Identity, StoreKey, locate_key, read_key
+from edge.store.sealing import SealedTable, Sealer
+from edge.store.settings import SETTINGS_FILE, load_settings
 
 DATABASE_FILE = "kiosk.db"
 ERASURES_FILE = "erasures"

@@ -5,11 +5,11 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from edge.kiosk.audit import LAST
-from edge.kiosk.customers import Vault
-from edge.kiosk.errors import DamagedRecord, NotFound
-from edge.kiosk.records import Ink, Source
-from edge.kiosk.store import Store
+from edge.errors import DamagedRecord, NotFound
+from edge.policy.records import Ink, Source
+from edge.store.audit import LAST
+from edge.store.customers import Vault
+from edge.store.store import Store
 
 KEPT_FOR_A_CUSTOMER = 5
 DAY_S = 86_400

@@ -6,7 +6,7 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from edge.kiosk.errors import SettingsError
+from edge.errors import SettingsError
 from firmware_bridge.capture.settings import PenSettings
 
 SETTINGS_FILE = "penproof.toml"

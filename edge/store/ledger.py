@@ -8,9 +8,17 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge.fleet.formats import Document, decode, encode
-from edge.fleet.release import Release
-from edge.kiosk.files import write_private
+from edge.store.documents import Document, decode, encode
+from edge.store.files import write_private
+
+
+class Release(Document, frozen=True):
+    """One publication of a bundle. Publishing the same bundle again gives a new number."""
+
+    number: int
+    bundle_version: str
+    digest: str
+    files: tuple[str, ...]
 
 
 class Installed(msgspec.Struct, frozen=True):

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from msgspec import Struct
 
-from edge.kiosk.errors import BadRequest
+from edge.errors import BadRequest
 from firmware_bridge.signature import Signature
 
 MAX_NAME_CHARACTERS = 128

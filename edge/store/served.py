@@ -3,7 +3,7 @@
 import threading
 from pathlib import Path
 
-from edge.fleet import active_bundle
+from edge.store.ledger import active_bundle
 from edge.verifier import Verifier
 from firmware_bridge import PenproofError
 

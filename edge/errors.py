@@ -25,3 +25,7 @@ class StoreError(PenproofError):
 
 class DamagedRecord(StoreError):
     """A stored record fails its authentication."""
+
+
+class FleetError(PenproofError):
+    """An update, a pack or a change to the repository was refused."""

@@ -4,13 +4,9 @@ from typing import TypeVar
 
 import msgspec
 
-from firmware_bridge import PenproofError
+from edge.errors import FleetError
 
 FORMAT = 1
-
-
-class FleetError(PenproofError):
-    """An update, a pack or a change to the repository was refused."""
 
 
 class Damaged(FleetError):

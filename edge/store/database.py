@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from edge.kiosk.errors import StoreError
+from edge.errors import StoreError
 
 FORMAT = 1
 BUSY_TIMEOUT_S = 10.0

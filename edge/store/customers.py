@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
-from edge.kiosk.database import Database
-from edge.kiosk.errors import DamagedRecord
-from edge.kiosk.keys import KEY_BYTES, StoreKey
-from edge.kiosk.records import Customer, Erasure, Stamp, customer_digest
-from edge.kiosk.sealing import SealedTable, Sealer
+from edge.errors import DamagedRecord
+from edge.policy.records import Customer, Erasure, Stamp, customer_digest
+from edge.store.database import Database
+from edge.store.keys import KEY_BYTES, StoreKey
+from edge.store.sealing import SealedTable, Sealer
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from edge.kiosk.errors import StoreError
-from edge.kiosk.settings import Settings
+from edge.errors import StoreError
+from edge.store.settings import Settings
 
 KEY_FILE = "store.key"
 KEY_BYTES = 32

@@ -6,11 +6,11 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edge.kiosk.errors import Conflict, NotFound
-from edge.kiosk.keys import grouped
-from edge.kiosk.records import checked_name
-from edge.kiosk.sealing import SealedTable
-from edge.kiosk.store import Store
+from edge.errors import Conflict, NotFound
+from edge.policy.records import checked_name
+from edge.store.keys import grouped
+from edge.store.sealing import SealedTable
+from edge.store.store import Store
 
 Role = Literal["screen", "integrator", "teller", "monitor"]
 

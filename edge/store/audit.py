@@ -14,11 +14,11 @@ from typing import NamedTuple
 import msgspec
 from msgspec import Struct
 
-from edge.kiosk.customers import SCAN_BATCH, Customers, Vault
-from edge.kiosk.database import Database
-from edge.kiosk.errors import DamagedRecord
-from edge.kiosk.records import Decision, customer_digest
-from edge.kiosk.sealing import SealedTable, Sealer
+from edge.errors import DamagedRecord
+from edge.policy.records import Decision, customer_digest
+from edge.store.customers import SCAN_BATCH, Customers, Vault
+from edge.store.database import Database
+from edge.store.sealing import SealedTable, Sealer
 
 LAST = 2**63 - 1
 
