@@ -15,10 +15,11 @@ from edge.errors import SettingsError
 from edge.kiosk.kiosk import Kiosk
 from edge.service import memory, systemd
 from edge.service.app import make_app
-from edge.service.desk import Desk
 from edge.service.metrics import Metrics
 from edge.service.network import Listener, listeners
 from edge.service.routing import Services
+from edge.service.session_manager import SessionManager
+from edge.service.store_thread import StoreThread
 from edge.store.credentials import Credentials
 from edge.store.files import private_draft
 from firmware_bridge import PenproofError
@@ -43,13 +44,14 @@ async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None])
     kiosk.verifier.get()
     credentials, metrics = Credentials(kiosk.store), Metrics()
     credentials.make_first()
-    desk = Desk(kiosk, metrics)
-    services = Services(kiosk, desk, credentials, metrics, streams={})
+    store_thread = StoreThread()
+    sessions = SessionManager(kiosk, store_thread, metrics)
+    services = Services(kiosk, store_thread, sessions, credentials, metrics, streams={})
 
     async with AsyncExitStack() as stack:
-        stack.callback(desk.close)
+        stack.callback(store_thread.shutdown)
         if kiosk.settings.sources.tablet:
-            desk.reader = await _start_reader(pen, desk, stack)
+            sessions.reader = await _start_reader(pen, sessions, stack)
         addresses = [await _listen(listener, services, stack) for listener in wanted]
         stack.push_async_callback(_wind_down, services)
         housekeeper = _Housekeeper(services, addresses[0])
@@ -64,17 +66,19 @@ async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None])
     log.info("stopped")
 
 
-async def _start_reader(pen: PenSettings, desk: Desk, stack: AsyncExitStack) -> PenReader:
+async def _start_reader(
+    pen: PenSettings, sessions: SessionManager, stack: AsyncExitStack
+) -> PenReader:
     loop = asyncio.get_running_loop()
 
     def on_status(status: DeviceStatus) -> None:
         level = logging.INFO if status.ready else logging.WARNING
         log.log(level, "tablet %s: %s", status.state, status.message)
-        loop.call_soon_threadsafe(desk.announce)
+        loop.call_soon_threadsafe(sessions.announce)
 
     reader = stack.enter_context(PenReader(pen, on_status))
     # A tablet that is there should be ready by the time the daemon says that it is.
-    await desk.wait_until(lambda: reader.status.state != "searching", 0.5)
+    await sessions.wait_until(lambda: reader.status.state != "searching", 0.5)
     return reader
 
 
@@ -101,8 +105,8 @@ async def _listen(listener: Listener, services: Services, stack: AsyncExitStack)
 
 
 async def _wind_down(services: Services) -> None:
-    if services.desk.session:
-        await services.desk.cancel(services.desk.session)
+    if services.sessions.current:
+        await services.sessions.cancel(services.sessions.current)
     for stream in filter(None, list(services.streams)):
         stream.cancel()
 
@@ -116,15 +120,15 @@ class _Housekeeper:
         self._trouble: str | None = None
 
     async def make_round(self) -> None:
-        desk = self._services.desk
-        desk.forget()
+        sessions = self._services.sessions
+        sessions.forget()
         memory.give_back_unused()
-        trouble = await desk.decide(self._tidy)
+        trouble = await self._services.store_thread.run(self._tidy)
         if trouble and trouble != self._trouble:
             log.error("%s", trouble)
         self._trouble = trouble
-        # Only here is it known that the loop, the deciding thread and the pen's thread all run.
-        if systemd.watchdog_s() and (not desk.reader or desk.reader.alive):
+        # Only here is it known that the loop, the store's thread and the pen's thread all run.
+        if systemd.watchdog_s() and (not sessions.reader or sessions.reader.alive):
             systemd.notify("WATCHDOG=1")
 
     def write_launcher(self) -> None:

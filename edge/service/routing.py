@@ -14,8 +14,9 @@ from aiohttp import web
 
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk
-from edge.service.desk import Desk
 from edge.service.metrics import Metrics
+from edge.service.session_manager import SessionManager
+from edge.service.store_thread import StoreThread
 from edge.store.credentials import Credential, Credentials, Role
 from firmware_bridge import PenproofError, UnusableSignature
 
@@ -55,7 +56,8 @@ ERRORS: dict[type[Exception], tuple[int, str]] = {
 @dataclass(frozen=True)
 class Services:
     kiosk: Kiosk
-    desk: Desk
+    store_thread: StoreThread
+    sessions: SessionManager
     credentials: Credentials
     metrics: Metrics
     streams: dict["asyncio.Task[Any] | None", "Call"]

@@ -63,28 +63,28 @@ async def get_customer(call: Call, customer_id: str) -> lookup.CustomerSummary:
 @routes("GET /v1/customers/{customer_id}/references", "teller")
 async def view_references(call: Call, customer_id: str) -> list[Picture]:
     """Get pictures of a customer's references. The audit log notes who looked."""
-    return await call.desk.decide(_references, call.kiosk, customer_id, call.caller.actor, "")
+    return await call.store_thread.run(_references, call.kiosk, customer_id, call.caller.actor, "")
 
 
 @routes("POST /v1/customers/{customer_id}/unlock", "teller")
 async def unlock_customer(call: Call, customer_id: str) -> None:
     """End a customer's wait and forget their failures."""
-    await call.desk.decide(call.kiosk.unlock, customer_id, actor=call.caller.actor)
+    await call.store_thread.run(call.kiosk.unlock, customer_id, actor=call.caller.actor)
 
 
 @routes("POST /v1/customers/{customer_id}/undo-updates", "teller")
 async def undo_updates(call: Call, customer_id: str) -> None:
     """Take a customer's references back to those of the enrolment."""
-    await call.desk.decide(call.kiosk.undo_updates, customer_id, actor=call.caller.actor)
+    await call.store_thread.run(call.kiosk.undo_updates, customer_id, actor=call.caller.actor)
 
 
 @routes("DELETE /v1/customers/{customer_id}", "teller")
 async def erase_customer(call: Call, customer_id: str) -> None:
     """Erase a customer for good."""
-    if (session := call.desk.session) and session.request.customer == customer_id:
-        await call.desk.cancel(session)
-    await call.desk.decide(call.kiosk.erase, customer_id, actor=call.caller.actor)
-    call.desk.forget(customer_id)
+    if (session := call.sessions.current) and session.request.customer == customer_id:
+        await call.sessions.cancel(session)
+    await call.store_thread.run(call.kiosk.erase, customer_id, actor=call.caller.actor)
+    call.sessions.forget(customer_id)
 
 
 @routes("GET /v1/referrals", "teller")
@@ -106,14 +106,14 @@ async def view_referral(call: Call, number: int) -> ReferralView:
             _references(call.kiosk, referral.customer, call.caller.actor, f"referral {number}"),
         )
 
-    return await call.desk.decide(look)
+    return await call.store_thread.run(look)
 
 
 @routes("POST /v1/referrals/{number}/settle", "teller")
 async def settle_referral(call: Call, number: int, body: Ruling) -> Outcome:
     """Rule on a referred signature. An accepted one from the tablet joins the references."""
     genuine = body.decision == "accept"
-    return await call.desk.decide(
+    return await call.store_thread.run(
         call.kiosk.settle, number, genuine=genuine, actor=call.caller.actor
     )
 

@@ -77,11 +77,11 @@ async def _stream(call: Call, response: web.StreamResponse) -> None:
         shown, sent = view, len(ink)
         await response.write(b"".join(events))
         await asyncio.sleep(FRAME_S)
-        await call.desk.wait_until(behind, HEARTBEAT_S)
+        await call.sessions.wait_until(behind, HEARTBEAT_S)
 
 
 def _view(call: Call) -> KioskView:
-    session, reader = call.desk.session, call.desk.reader
+    session, reader = call.sessions.current, call.sessions.reader
     tablet = None
     if reader and (found := reader.status.tablet):
         tablet = TabletView(True, found.width / found.height, found.on_screen)
@@ -98,7 +98,7 @@ def _view(call: Call) -> KioskView:
 
 
 def _ink(call: Call) -> list[InkPoint]:
-    session, caller = call.desk.session, call.caller
+    session, caller = call.sessions.current, call.caller
     theirs = session and (caller.role == "screen" or caller.actor == session.request.actor)
     return session.ink if session and theirs else []
 

@@ -28,7 +28,7 @@ async def identify(call: Call) -> Caller:
 @routes("GET /v1/health", "integrator", "teller", "monitor")
 async def get_health(call: Call) -> dict[str, Any]:
     """Get what `penproof status --json` prints, with `tablet` and `sources`."""
-    kiosk, reader = call.kiosk, call.desk.reader
+    kiosk, reader = call.kiosk, call.sessions.reader
     facts = await asyncio.to_thread(
         gather_status, kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store
     )
@@ -42,7 +42,7 @@ async def get_health(call: Call) -> dict[str, Any]:
 @routes("GET /metrics", "integrator", "teller", "monitor", media_type="text/plain")
 async def get_metrics(call: Call) -> web.StreamResponse:
     """Get metrics in Prometheus's text format."""
-    reader = call.desk.reader
+    reader = call.sessions.reader
     facts = await get_health(call) | {"tablet_ready": reader and reader.status.ready}
     for name, gauge in call.metrics.gauges.items():
         gauge.set(facts[name] or 0)

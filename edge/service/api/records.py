@@ -13,13 +13,13 @@ from edge.store.audit import LAST, Entry, Head
 routes = Routes()
 
 
-class Page(Struct, forbid_unknown_fields=True):
+class AuditQuery(Struct, forbid_unknown_fields=True):
     customer: str | None = None
     before: Annotated[int, Meta(ge=1, le=LAST)] = LAST
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
 
 
-class Transaction(Struct, forbid_unknown_fields=True):
+class ReceiptQuery(Struct, forbid_unknown_fields=True):
     customer: str
     transaction: str
 
@@ -32,7 +32,7 @@ class IssuedReceipt(Struct):
 
 
 @routes("GET /v1/receipts", "integrator", "teller")
-async def list_receipts(call: Call, query: Transaction) -> list[IssuedReceipt]:
+async def list_receipts(call: Call, query: ReceiptQuery) -> list[IssuedReceipt]:
     """Get every receipt of one transaction, oldest first, a teller's ruling included."""
     store = call.kiosk.store
 
@@ -48,7 +48,7 @@ async def list_receipts(call: Call, query: Transaction) -> list[IssuedReceipt]:
 
 
 @routes("GET /v1/audit", "teller")
-async def browse_audit(call: Call, query: Page) -> list[Entry]:
+async def browse_audit(call: Call, query: AuditQuery) -> list[Entry]:
     """List the entries before the one numbered `before`, newest first."""
 
     def collect() -> list[Entry]:

@@ -58,7 +58,7 @@ async def start_session(call: Call, body: Start) -> SessionView:
     if body.kind == "enroll":
         session.enrolment = GuidedEnrolment(call.kiosk.settings.policy.references)
         session.replacing = body.replace
-    await call.desk.start(session)
+    await call.sessions.start(session)
     return session.view()
 
 
@@ -69,7 +69,7 @@ async def start_self_service(call: Call, body: SelfService) -> ScreenSession:
         raise Forbidden("screen.self_service is switched off")
     session = Session(Request(body.customer, call.caller.actor, _source(call, None)))
     session.self_service = True
-    await call.desk.start(session)
+    await call.sessions.start(session)
     return session.screen_view()
 
 
@@ -78,14 +78,14 @@ async def set_signing_area(call: Call, body: SigningArea) -> None:
     """Say where the pad is drawn, so that on a pen display a tap on a button is not ink."""
     if body.left >= body.right or body.top >= body.bottom:
         raise BadRequest("the signing area is empty")
-    call.desk.signing_area = (body.left, body.top, body.right, body.bottom)
+    call.sessions.signing_area = (body.left, body.top, body.right, body.bottom)
 
 
 @routes("GET /v1/sessions/{session_id}", "integrator", "teller")
 async def get_session(call: Call, session_id: str, query: Wait) -> SessionView:
     """Get a session, after waiting up to `wait_s` seconds for it to end."""
     session = _find(call, session_id)
-    await call.desk.wait_until(lambda: not session.open, query.wait_s)
+    await call.sessions.wait_until(lambda: not session.open, query.wait_s)
     return session.view()
 
 
@@ -110,19 +110,19 @@ async def upload_file(call: Call, session_id: str, body: bytes) -> SessionView |
 @routes("POST /v1/sessions/{session_id}/clear", "screen", "integrator", "teller")
 async def clear_ink(call: Call, session_id: str) -> None:
     """Wipe the ink so far."""
-    call.desk.clear(_find(call, session_id))
+    call.sessions.clear(_find(call, session_id))
 
 
 @routes("POST /v1/sessions/{session_id}/cancel", "screen", "integrator", "teller")
 async def cancel_session(call: Call, session_id: str) -> SessionView | ScreenSession:
     """Cancel a session. One whose signature is being judged still ends with its outcome."""
     session = _find(call, session_id)
-    await call.desk.cancel(session)
+    await call.sessions.cancel(session)
     return session.view_for(call.caller)
 
 
 def _source(call: Call, asked: Source | None) -> Source:
-    sources, reader = call.kiosk.settings.sources, call.desk.reader
+    sources, reader = call.kiosk.settings.sources, call.sessions.reader
     source: Source = asked or ("tablet" if sources.tablet else "browser")
     if not getattr(sources, source):
         raise Forbidden(f"sources.{source} is switched off in this kiosk's settings")
@@ -132,7 +132,7 @@ def _source(call: Call, asked: Source | None) -> Source:
 
 
 def _find(call: Call, session_id: str) -> Session:
-    session = call.desk.find(session_id)
+    session = call.sessions.find(session_id)
     if not session.visible_to(call.caller):
         raise NotFound("another caller started this session")
     return session
@@ -153,7 +153,7 @@ async def _send(
 async def _submit(
     call: Call, session: Session, hand_in: Callable[[Pad], None]
 ) -> SessionView | ScreenSession:
-    await call.desk.submit(session, hand_in)
+    await call.sessions.submit(session, hand_in)
     if call.caller.role != "screen":
         if session.error:
             raise session.error

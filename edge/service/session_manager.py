@@ -1,6 +1,6 @@
-"""The signing desk: one session at a time, from its start to its outcome.
+"""One session at a time, from its start to its outcome.
 
-All of this runs on the event loop. The pen has a thread of its own, and so has deciding.
+All of this runs on the event loop. The pen has a thread of its own, and so has the store.
 """
 
 import asyncio
@@ -8,10 +8,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import partial
-from typing import ParamSpec, TypeVar
 
 from edge.errors import Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk, Outcome
@@ -19,11 +16,9 @@ from edge.policy.enrolment import EnrolmentRefused
 from edge.service.metrics import Metrics
 from edge.service.pads import Pad, PostedPad, TabletPad
 from edge.service.session import Notice, Session, State
+from edge.service.store_thread import StoreThread
 from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 MAX_TRIES = 20  # signatures in one session, usable or not
 SHOWN_FOR_S = 8.0  # an ended session stays on the screen
@@ -35,25 +30,21 @@ SELF_SERVICE_FAILURE_S = 0.5
 log = logging.getLogger(__name__)
 
 
-class Desk:
-    def __init__(self, kiosk: Kiosk, metrics: Metrics) -> None:
+class SessionManager:
+    def __init__(self, kiosk: Kiosk, store_thread: StoreThread, metrics: Metrics) -> None:
         self.kiosk = kiosk
-        self.session: Session | None = None  # the open one, or the last while it is still shown
+        self.current: Session | None = None  # the open one, or the last while it is still shown
         self.reader: PenReader | None = None
         self.signing_area: Area | None = None  # where the screen draws its pad
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
-        self._decider = ThreadPoolExecutor(1, "decider")
+        self._store_thread = store_thread
         self._change: asyncio.Future[None] = self._loop.create_future()
         self._pad: Pad | None = None
         self._last_tablet_pad: Pad | None = None
         self._running: asyncio.Task[None] | None = None
         self._starting = asyncio.Lock()
         self._ended: deque[tuple[float, Session]] = deque(maxlen=KEPT_SESSIONS)
-
-    async def decide(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Run something that writes to the store."""
-        return await self._loop.run_in_executor(self._decider, partial(work, *args, **kwargs))
 
     def announce(self) -> None:
         self._change.set_result(None)
@@ -66,17 +57,17 @@ class Desk:
                     await asyncio.wait([self._change])
 
     def find(self, session_id: str) -> Session:
-        for session in (self.session, *(session for _, session in self._ended)):
+        for session in (self.current, *(session for _, session in self._ended)):
             if session and session.id == session_id:
                 return session
         raise NotFound("there is no such session, or it ended more than ten minutes ago")
 
     async def start(self, session: Session) -> None:
         async with self._starting:
-            if self.session and self.session.open:
+            if self.current and self.current.open:
                 raise Conflict("the kiosk is busy with another session")
-            locked = await self.decide(self._admit, session)
-            self.session = session
+            locked = await self._store_thread.run(self._admit, session)
+            self.current = session
             if locked:
                 session.outcome = locked
                 self._end(session, "done")
@@ -116,9 +107,6 @@ class Desk:
                 self._ended.remove(ended)
                 self._stop_showing(session.id)
 
-    def close(self) -> None:
-        self._decider.shutdown()
-
     def _admit(self, session: Session) -> Outcome | None:
         request = session.request
         if session.enrolment:
@@ -129,7 +117,7 @@ class Desk:
         locked = self.kiosk.admit(request, conceal_unknown=session.self_service)
         if session.self_service:
             # Not waited for, since the time that it takes would tell whether the ID exists.
-            self._decider.submit(self.kiosk.prepare, request.customer)
+            self._store_thread.submit(self.kiosk.prepare, request.customer)
         elif not locked:
             self.kiosk.prepare(request.customer)
         return locked
@@ -198,17 +186,23 @@ class Desk:
         kiosk, request = self.kiosk, session.request
         if enrolment := session.enrolment:
             try:
-                await self.decide(lambda: enrolment.offer(kiosk.verifier.get(), signature))
+                await self._store_thread.run(
+                    lambda: enrolment.offer(kiosk.verifier.get(), signature)
+                )
             finally:
                 session.signed = len(enrolment.references)
             if enrolment.missing:
                 return None
             references = enrolment.references
-            return await self.decide(kiosk.enroll, request, references, replacing=session.replacing)
+            return await self._store_thread.run(
+                kiosk.enroll, request, references, replacing=session.replacing
+            )
 
         started = time.monotonic()
         conceal = session.self_service
-        outcome = await self.decide(kiosk.verify, request, signature, conceal_unknown=conceal)
+        outcome = await self._store_thread.run(
+            kiosk.verify, request, signature, conceal_unknown=conceal
+        )
         self._metrics.decision_seconds.observe(time.monotonic() - started)
         if conceal and outcome.decision != "accept":
             await asyncio.sleep(started + SELF_SERVICE_FAILURE_S - time.monotonic())
@@ -230,8 +224,8 @@ class Desk:
         self.announce()
 
     def _stop_showing(self, session_id: str) -> None:
-        if self.session and self.session.id == session_id:
-            self.session = None
+        if self.current and self.current.id == session_id:
+            self.current = None
             self.announce()
 
 
