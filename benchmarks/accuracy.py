@@ -13,6 +13,7 @@ from edge.scoring import alignment, habits, ivector
 from trainer import starter
 from trainer.corpus import Writer, load_corpus, synthetic_corpus
 from trainer.evaluation import evaluate, score_adapting, score_corpus, summarise
+from trainer.evaluation.figures import cllr
 from trainer.evaluation.protocol import WriterScores, pooled
 from trainer.fitting.fusion import FusionPlan, fit_fusion
 from trainer.recipes import FUSED, I_VECTOR
@@ -157,12 +158,6 @@ def tablets():
             row(f"{name}, {label}", *outcomes(evaluate(Verifier.load(), writers, 5, 0)))
 
 
-def cost(scores):
-    """Cllr: the bits lost by trusting the scores as likelihood ratios. Steadier than an EER."""
-    genuine, skilled = pooled(scores, "genuine"), pooled(scores, "skilled")
-    return (np.logaddexp(0, -genuine).mean() + np.logaddexp(0, skilled).mean()) / np.log(4)
-
-
 def ablation():
     """The starter's scorers, with the fusion refitted on synthetic writers less one part."""
     plan, files = FusionPlan(), Verifier.load().bundle.files
@@ -190,7 +185,7 @@ def ablation():
             scores = score_corpus(verifier, [*corpus(name), *reverse], 5, 0)
             cells += [
                 f"{summarise(scores, verifier.thresholds).skilled_eer:.2f}",
-                f"{cost(scores):.3f}",
+                f"{cllr(pooled(scores, 'genuine'), pooled(scores, 'skilled')):.3f}",
             ]
         row(part, *cells)
 

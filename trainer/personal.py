@@ -11,7 +11,7 @@ from edge.bundle import Bundle
 from edge.scoring import personal
 from edge.scoring.whole import WHOLE
 from edge.verifier import Prepared
-from trainer.combined import models
+from trainer.research.combined import models
 
 # Its input is the probe's kernel with each of the bundle's examples, and then its offset.
 _SVM = """
@@ -73,7 +73,7 @@ class Network:
             return None
         rng = np.random.default_rng(0)
         random = rng.permutation(self._cohort)[: models.RANDOM_FORGERIES]
-        examples = models.Examples(genuine, random, skilled=random[:0])
+        examples = models.WriterExamples(genuine, random, skilled=random[:0])
         best = models.best(
             models.cross_validate(examples, models.feature_sets(examples, common), rng)
         )

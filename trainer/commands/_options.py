@@ -18,7 +18,7 @@ from trainer.corpus import CorpusError, Writer, open_corpus, read_all
 from trainer.evaluation.protocol import STRANGERS
 from trainer.export import revise, write_bundle
 from trainer.scale.checkpoints import Checkpoints, resumable
-from trainer.scale.sifting import sift
+from trainer.scale.unreadable import without_unreadable
 from trainer.scale.workers import workers
 
 MAX_DEFAULT_WORKERS = 4  # each takes 300 MB or more
@@ -115,7 +115,9 @@ def long_run(args: argparse.Namespace, work: Path, *name: object) -> Iterator[Ch
 
 def readable(args: argparse.Namespace, folders: Sequence[Path]) -> list[Writer]:
     """The corpora's writers, left on disk, once every file is checked and each bad one named."""
-    corpus, faults = sift([each for folder in folders for each in open_corpus(folder)])
+    corpus, faults = without_unreadable(
+        [each for folder in folders for each in open_corpus(folder)]
+    )
     _name_faults(args, faults)
     return corpus
 

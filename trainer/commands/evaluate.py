@@ -21,7 +21,7 @@ from trainer.evaluation import Figures, score_adapting, score_corpus, summarise
 from trainer.evaluation.protocol import KINDS, Scores
 from trainer.evaluation.research import MOST_REFERENCES, ResearchVerifier
 from trainer.scale.workers import workers
-from trainer.workbench.tables import write_csv
+from trainer.tables import write_csv
 
 COLUMNS = ["run", "writer", "kind", "score", "decision"]
 

@@ -8,7 +8,7 @@ import msgspec
 from edge.cli import add_json_option, report, say
 from trainer.commands._options import add_run_options, in_memory, long_run, readable
 from trainer.corpus import CorpusError
-from trainer.reproduction import combined, ivector
+from trainer.research.reproduction import combined, ivector
 
 KEY = "Rates are in percent. [Square brackets] hold the paper's figure, and (round) a 95% interval."
 

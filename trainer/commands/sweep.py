@@ -20,11 +20,12 @@ from trainer.commands._options import (
     setting,
 )
 from trainer.corpus import CorpusError
+from trainer.evaluation.arrangement import Arrangement
 from trainer.evaluation.research import MOST_REFERENCES
 from trainer.recipes import RECIPES, SETTINGS
+from trainer.research.workbench.grid import Cell, CellResult, run_grid
+from trainer.tables import aligned, write_csv
 from trainer.training import check_size
-from trainer.workbench.grid import Cell, Outcome, Protocol, run_grid
-from trainer.workbench.tables import aligned, write_csv
 
 MAX_CELLS = 10_000
 DEFAULTS = {"recipe": "i-vector", "references": "5", "seed": "0"}
@@ -83,10 +84,10 @@ def _cell(choice: dict[str, str], strangers: int) -> Cell:
         raise PenproofError(f"references must be from 1 to {MOST_REFERENCES}, not {references}")
     if not seed.isdecimal():
         raise PenproofError(f"a seed must be a whole number, not {seed}")
-    return Cell(RECIPES[name].changed(choice), Protocol(int(references), strangers), int(seed))
+    return Cell(RECIPES[name].changed(choice), Arrangement(int(references), strangers), int(seed))
 
 
-def _results(outcome: Outcome) -> list[float | None]:
+def _results(outcome: CellResult) -> list[float | None]:
     return [outcome.skilled_eer, *(outcome.interval or (None, None)), outcome.random_eer]
 
 

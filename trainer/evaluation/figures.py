@@ -16,7 +16,7 @@ Interval = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Outcomes:
+class DecisionRates:
     """How one kind of attempt ends at an operating point."""
 
     attempts: int
@@ -36,9 +36,9 @@ class Figures:
     skilled_eer_interval: Interval | None
     random_eer: float | None
     random_eer_interval: Interval | None
-    genuine: Outcomes | None
-    skilled: Outcomes | None
-    random: Outcomes | None
+    genuine: DecisionRates | None
+    skilled: DecisionRates | None
+    random: DecisionRates | None
 
 
 def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figures:
@@ -48,14 +48,19 @@ def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figu
         len(scores),
         *eer_with_interval(runs, "skilled"),
         *eer_with_interval(runs, "random"),
-        genuine=_outcomes(runs, "genuine", point),
-        skilled=_outcomes(runs, "skilled", point),
-        random=_outcomes(runs, "random", point),
+        genuine=_decision_rates(runs, "genuine", point),
+        skilled=_decision_rates(runs, "skilled", point),
+        random=_decision_rates(runs, "random", point),
     )
 
 
 def equal_error_rate(genuine: Array, forged: Array) -> float:
     return _EqualError([genuine], [forged])(np.ones(1))
+
+
+def cllr(genuine: Array, forged: Array) -> float:
+    """Return the bits lost by trusting scores as log-likelihood ratios: 0 is perfect, 1 useless."""
+    return float((np.logaddexp(0, -genuine).mean() + np.logaddexp(0, forged).mean()) / np.log(4))
 
 
 def writer_eers(scores: Scores) -> list[float]:
@@ -95,7 +100,7 @@ def eer_with_interval(runs: list[Scores], kind: str) -> tuple[float | None, Inte
     return bootstrap(lambda weights: np.mean([rate(weights) for rate in rates]), len(runs[0]))
 
 
-def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes | None:
+def _decision_rates(runs: list[Scores], kind: str, point: OperatingPoint) -> DecisionRates | None:
     scores = [np.array([getattr(w, kind) for w in writer]) for writer in zip(*runs, strict=True)]
     attempts = np.array([each.shape[1] for each in scores])
     if not attempts.any():
@@ -110,7 +115,7 @@ def _outcomes(runs: list[Scores], kind: str, point: OperatingPoint) -> Outcomes 
     # Writer by writer, because the accepted forgeries gather on a few of them.
     chance = accepted[attempts > 0] / attempts[attempts > 0]
     in_five = float(100 * np.mean(1 - (1 - chance) ** TRIES))
-    return Outcomes(int(attempts.sum()), *share(accepted), *share(rejected), in_five)
+    return DecisionRates(int(attempts.sum()), *share(accepted), *share(rejected), in_five)
 
 
 def resamples(writers: int) -> Array:

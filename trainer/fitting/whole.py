@@ -10,8 +10,8 @@ from edge.arrays import Array, to_npz
 from edge.features.trace import TraceSettings, trace
 from edge.features.whole import global_features
 from firmware_bridge import Signature
-from trainer.combined.pleiades import common_features
 from trainer.corpus import Corpus
+from trainer.research.combined.pleiades import common_features
 from trainer.scale.shards import sample
 
 SAMPLE_SIGNATURES = 15_000

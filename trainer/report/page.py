@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from edge import Verifier
 from edge.scoring.model import FUSION
 from trainer.corpus import Corpus, CorpusError
-from trainer.evaluation.figures import summarise, writer_eers
+from trainer.evaluation.figures import cllr, summarise, writer_eers
 from trainer.evaluation.protocol import KINDS, Scores, pooled
 from trainer.report import charts, studies, tradeoff
 
@@ -54,7 +54,7 @@ def render(verifier: Verifier, corpus: Corpus, runs: list[Scores], protocol: str
         slider_start=int(thresholds.searchsorted(point.accept)),
         fixed={kind: tradeoff.at_fixed_rates(runs, kind) for kind in forgeries},
         worst=_worst_writers(scores, point.accept),
-        cllr=tradeoff.log_likelihood_ratio_cost(genuine, hardest) if is_ratio else None,
+        cllr=cllr(genuine, hardest) if is_ratio else None,
         det=charts.det(by_kind, points),
         distributions=charts.distributions(by_kind, point),
         calibration=charts.calibration(genuine, hardest, is_ratio),

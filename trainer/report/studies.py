@@ -8,12 +8,12 @@ from sklearn.manifold import TSNE
 from edge import Verifier
 from edge.arrays import Array
 from trainer.corpus import Corpus
+from trainer.evaluation.arrangement import Arrangement
 from trainer.evaluation.figures import eer_with_interval
 from trainer.evaluation.protocol import BLOCK_WRITERS, score_corpus
 from trainer.progress import progress, quietly
 from trainer.report.tradeoff import Rate
 from trainer.scale.shards import evenly
-from trainer.workbench.grid import Protocol
 
 REFERENCE_COUNTS = (1, 2, 3, 5, 7, 10)
 LEAST_PROBES = 2
@@ -39,7 +39,7 @@ def effect_of_references(verifier: Verifier, corpus: Corpus, kind: str) -> dict[
     counts = [n for n in REFERENCE_COUNTS if n <= most and n in verifier.reference_counts]
     rates, rng = {}, np.random.default_rng(0)
     for count in progress(counts, "references"):
-        protocol = Protocol(count, probes=(counts[-1], max(lengths)))
+        protocol = Arrangement(count, probes=(counts[-1], max(lengths)))
         arranged = [protocol.arrange(writer, rng) for writer in writers]
         with quietly():
             scores = score_corpus(verifier, arranged, count, STRANGERS * (kind == "random"))

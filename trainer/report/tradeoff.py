@@ -74,8 +74,3 @@ def reliability(genuine: Array, forged: Array) -> tuple[Array, Array]:
         np.array([np.average(scores[band], weights=weights[band]) for band in bands]),
         np.array([np.average(is_genuine[band], weights=weights[band]) for band in bands]),
     )
-
-
-def log_likelihood_ratio_cost(genuine: Array, forged: Array) -> float:
-    """Cllr, in bits: 0 is perfect, and 1 is no better than saying nothing."""
-    return float((np.logaddexp(0, -genuine).mean() + np.logaddexp(0, forged).mean()) / np.log(4))

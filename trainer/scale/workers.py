@@ -13,7 +13,7 @@ from firmware_bridge import PenproofError
 from trainer.progress import progress, quietly
 
 Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
+Output = TypeVar("Output")
 
 CONNECT_S = 10
 
@@ -43,22 +43,22 @@ def _cluster(scheduler: str) -> Iterator[None]:
 
 
 def each(
-    work: Callable[[Item], Outcome], items: Sequence[Item], stage: str | None = None
-) -> Iterator[Outcome]:
+    work: Callable[[Item], Output], items: Sequence[Item], stage: str | None = None
+) -> Iterator[Output]:
     """`work` on each item, in order. Naming the `stage` shows its progress."""
     if len(items) == 1:
         yield work(items[0])
         return
     if _spreading.get():
         parallel = Parallel(return_as="generator", batch_size=1)
-        outcomes = parallel(delayed(_alone)(work, item) for item in items)
+        outputs = parallel(delayed(_alone)(work, item) for item in items)
     else:
-        outcomes = (_alone(work, item) for item in items)
-    for _, outcome in zip(progress(items, stage) if stage else items, outcomes, strict=True):
-        yield outcome
+        outputs = (_alone(work, item) for item in items)
+    for _, output in zip(progress(items, stage) if stage else items, outputs, strict=True):
+        yield output
 
 
-def _alone(work: Callable[[Item], Outcome], item: Item) -> Outcome:
+def _alone(work: Callable[[Item], Output], item: Item) -> Output:
     token = _spreading.set(False)
     try:
         # BLAS threads would only wait for each other, and change the order of sums.

@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from trainer.corpus import Corpus
+from trainer.evaluation.arrangement import Arrangement
 from trainer.recipes import RECIPES
-from trainer.reproduction import published
-from trainer.reproduction.comparison import Comparison, Figure
+from trainer.research.reproduction import published
+from trainer.research.reproduction.paper_table import PaperFigure, PaperTable
+from trainer.research.workbench.grid import Cell, CellResult, run_grid
 from trainer.scale.checkpoints import Checkpoints
-from trainer.workbench.grid import Cell, Outcome, Protocol, run_grid
 
-FIRST_TEN = Protocol(references=10)
+FIRST_TEN = Arrangement(references=10)
 SMALL = {"components": 64, "rank": 110}  # the size of Table 4 and Figures 8 and 9
 LARGE = {"components": 256, "rank": 300}  # the best of Table 7
 # What the paper describes, with scikit-learn's defaults and a common count where it is silent.
@@ -41,7 +42,7 @@ FULL = Scope(components=(64, 128, 256), ranks=range(301), draws=50, seeds=3, abl
 
 
 @dataclass(frozen=True)
-class Entry:
+class PlannedFigure:
     """A figure that is still to be measured."""
 
     cell: Cell | None
@@ -49,39 +50,39 @@ class Entry:
     measure: str = "skilled_eer"
     with_interval: bool = False
 
-    def figure(self, outcomes: Mapping[Cell, Outcome]) -> Figure:
+    def figure(self, outcomes: Mapping[Cell, CellResult]) -> PaperFigure:
         if self.cell is None:
-            return Figure(paper=self.paper)
+            return PaperFigure(paper=self.paper)
         outcome = outcomes[self.cell]
         interval = outcome.interval if self.with_interval else None
-        return Figure(getattr(outcome, self.measure), self.paper, interval)
+        return PaperFigure(getattr(outcome, self.measure), self.paper, interval)
 
 
-Plan = tuple[str, list[str], dict[str, list[Entry]]]  # a Comparison's title, header and rows
+PlannedTable = tuple[str, list[str], dict[str, list[PlannedFigure]]]  # title, header and rows
 
 
 def reproduce(
     training: Corpus, test: Corpus, scope: Scope, checkpoints: Checkpoints
-) -> list[Comparison]:
+) -> list[PaperTable]:
     plans = [*_grids(scope), _rates(), _reference_counts(scope), _rivals(), _causes(scope)]
     entries = [entry for _, _, rows in plans for row in rows.values() for entry in row]
     outcomes = run_grid((each.cell for each in entries if each.cell), training, test, checkpoints)
     return [
-        Comparison(title, header, {name: [e.figure(outcomes) for e in rows[name]] for name in rows})
+        PaperTable(title, header, {name: [e.figure(outcomes) for e in rows[name]] for name in rows})
         for title, header, rows in plans
     ]
 
 
-def _cell(recipe: str, protocol: Protocol = FIRST_TEN, **changes: object) -> Cell:
+def _cell(recipe: str, protocol: Arrangement = FIRST_TEN, **changes: object) -> Cell:
     return Cell(RECIPES[recipe].changed(changes), protocol)
 
 
-def _grids(scope: Scope) -> list[Plan]:
-    def grid(title: str, paper: Mapping[int, tuple[float, ...]], *methods: str) -> Plan:
+def _grids(scope: Scope) -> list[PlannedTable]:
+    def grid(title: str, paper: Mapping[int, tuple[float, ...]], *methods: str) -> PlannedTable:
         columns = list(product((64, 128, 256), methods))
         rows = {
             str(rank): [
-                Entry(method_cell(method, components=components, rank=rank), figure)
+                PlannedFigure(method_cell(method, components=components, rank=rank), figure)
                 for (components, method), figure in zip(columns, figures, strict=True)
                 if components in scope.components
             ]
@@ -106,10 +107,10 @@ def _grids(scope: Scope) -> list[Plan]:
     ]
 
 
-def _rates() -> Plan:
+def _rates() -> PlannedTable:
     rows = {
         name: [
-            Entry(_cell(name, FIRST_TEN, rate_hz=rate, **SMALL), paper)
+            PlannedFigure(_cell(name, FIRST_TEN, rate_hz=rate, **SMALL), paper)
             for rate, paper in zip((50, 100), figures, strict=True)
         ]
         for name, figures in {**published.TABLE_4, "lda": (None, None)}.items()
@@ -118,34 +119,34 @@ def _rates() -> Plan:
     return title, ["recipe", "50 Hz", "100 Hz"], rows
 
 
-def _reference_counts(scope: Scope) -> Plan:
+def _reference_counts(scope: Scope) -> PlannedTable:
     rows = {}
     for count in range(1, 11):
-        cell = _cell("wccn-2", Protocol(count, draws=scope.draws, probes=(10, 20)), **SMALL)
-        rows[str(count)] = [Entry(cell), Entry(cell, measure="deviation")]
+        cell = _cell("wccn-2", Arrangement(count, draws=scope.draws, probes=(10, 20)), **SMALL)
+        rows[str(count)] = [PlannedFigure(cell), PlannedFigure(cell, measure="deviation")]
     title = f"Figures 8 and 9: WCCN-2, over {scope.draws} draws from the first ten signatures"
     return title, ["references", "mean EER", "standard deviation"], rows
 
 
-def _rivals() -> Plan:
+def _rivals() -> PlannedTable:
     rows = {
-        name: [Entry(None, eer if references == count else None) for count in (5, 10)]
+        name: [PlannedFigure(None, eer if references == count else None) for count in (5, 10)]
         for name, (references, eer) in published.TABLE_8.items()
     }
     rows["SVM-2"] = [
-        Entry(_cell("svm-2", Protocol(count), **LARGE), paper, with_interval=True)
+        PlannedFigure(_cell("svm-2", Arrangement(count), **LARGE), paper, with_interval=True)
         for count, paper in ((5, None), (10, published.BEST_EER))
     ]
     return "Table 8: methods on SVC2004", ["method", "5 references", "10 references"], rows
 
 
-def _causes(scope: Scope) -> Plan:
+def _causes(scope: Scope) -> PlannedTable:
     ours = _cell("svm-2", FIRST_TEN, **LARGE)
     protocols = {
         "references 1-10, probes 11-20": FIRST_TEN,
-        "10 references drawn from all 20": Protocol(10, draws=5),
-        "references 1-5, probes 6-10": Protocol(5, probes=(5, 10)),
-        "references 1-5, probes 11-20": Protocol(5, probes=(10, 20)),
+        "10 references drawn from all 20": Arrangement(10, draws=5),
+        "references 1-5, probes 6-10": Arrangement(5, probes=(5, 10)),
+        "references 1-5, probes 11-20": Arrangement(5, probes=(10, 20)),
     }
     cells = {name: replace(ours, protocol=protocol) for name, protocol in protocols.items()}
     cells |= {f"seed {seed}": replace(ours, seed=seed) for seed in range(1, scope.seeds)}
@@ -153,9 +154,12 @@ def _causes(scope: Scope) -> Plan:
     for name, value in changes.items():
         cells[f"{name}={value}"] = _cell("svm-2", FIRST_TEN, **LARGE, **{name: value})
     literal = cells["as written"] = _cell("svm-2", FIRST_TEN, **LARGE, **LITERAL)
-    cells["as written, 10 drawn from all 20"] = replace(literal, protocol=Protocol(10, draws=5))
+    cells["as written, 10 drawn from all 20"] = replace(literal, protocol=Arrangement(10, draws=5))
     rows = {
-        name: [Entry(cell, with_interval=True), Entry(cell, measure="own_thresholds_eer")]
+        name: [
+            PlannedFigure(cell, with_interval=True),
+            PlannedFigure(cell, measure="own_thresholds_eer"),
+        ]
         for name, cell in cells.items()
     }
     title = "What moves SVM-2's EER, at 256 components and rank 300"

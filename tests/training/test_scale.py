@@ -12,7 +12,7 @@ import pytest
 from edge import Verifier
 from edge.arrays import from_npz
 from edge.bundle import read_bundle
-from tests.papers.support import TINY_OPTIONS, tiny, training, unseen
+from tests.training.support import TINY_OPTIONS, tiny, training, unseen
 from trainer.corpus import Writer
 from trainer.evaluation import protocol
 from trainer.fitting import extractor, ivector

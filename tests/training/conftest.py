@@ -1,7 +1,7 @@
 import pytest
 
 from tests.fleet.conftest import kiosk_cli, office, office_cli  # noqa: F401
-from tests.papers.support import training, unseen, write_corpus
+from tests.training.support import training, unseen, write_corpus
 from trainer.corpus import Writer
 
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array
-from trainer.combined.networks import MAX_UNITS, Networks, train_networks
-from trainer.combined.pleiades import cores, links
-from trainer.combined.subsets import select
+from trainer.research.combined.networks import MAX_UNITS, Networks, train_networks
+from trainer.research.combined.pleiades import cores, links
+from trainer.research.combined.subsets import select
 
 FOLDS = 10
 RANDOM_FORGERIES, REGRESSION_FORGERIES = 15, 10
@@ -28,7 +28,7 @@ WITHOUT_SKILLED = (1, 2)
 
 
 @dataclass(frozen=True, eq=False)
-class Examples:
+class WriterExamples:
     """One writer's (signatures, features), by kind."""
 
     genuine: Array
@@ -58,7 +58,7 @@ class Candidate:
     forged: Array
 
     @property
-    def demerit(self) -> tuple[float, float]:
+    def validation_loss(self) -> tuple[float, float]:
         """The cross-validated error rate, and the cross-entropy to break ties."""
         margins = np.append(self.genuine, -self.forged)
         return float(np.mean(margins <= 0)), float(np.logaddexp(0, -margins).mean())
@@ -78,10 +78,12 @@ class Candidate:
 
 
 def best(candidates: Iterable[Candidate], models: Collection[int] = MODELS) -> Candidate:
-    return min((each for each in candidates if each.model in models), key=lambda c: c.demerit)
+    return min(
+        (each for each in candidates if each.model in models), key=lambda c: c.validation_loss
+    )
 
 
-def feature_sets(examples: Examples, common: Array) -> dict[str, Array]:
+def feature_sets(examples: WriterExamples, common: Array) -> dict[str, Array]:
     """Variant 2 is there only where there are skilled forgeries."""
     common = common[~np.isnan(examples.rows[:, common]).any(axis=0)]
     own = cores(links(examples.genuine), common)
@@ -91,7 +93,9 @@ def feature_sets(examples: Examples, common: Array) -> dict[str, Array]:
     }
 
 
-def cross_validate(examples: Examples, sets: dict[str, Array], rng: Generator) -> list[Candidate]:
+def cross_validate(
+    examples: WriterExamples, sets: dict[str, Array], rng: Generator
+) -> list[Candidate]:
     """Every model that the examples allow, in every size."""
     common, own = sets[COMMON], len(examples.genuine)
     values = examples.rows[:, common]
@@ -128,7 +132,7 @@ def cross_validate(examples: Examples, sets: dict[str, Array], rng: Generator) -
     return candidates
 
 
-def _folds(examples: Examples, case: int, rng: Generator) -> Array:
+def _folds(examples: WriterExamples, case: int, rng: Generator) -> Array:
     """Each row's fold, or -1 outside the case. Both classes are spread over the folds."""
     classes = np.split(examples.of_case(case), [len(examples.genuine)])
     dealt = np.concatenate([rng.permutation(rows) for rows in classes])

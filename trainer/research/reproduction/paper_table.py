@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
-from trainer.workbench.tables import aligned
+from trainer.tables import aligned
 
 
-class Figure(Struct, frozen=True):
+class PaperFigure(Struct, frozen=True):
     ours: float | None = None
     paper: float | None = None
     interval: tuple[float, float] | None = None  # ours: 95%, by a bootstrap over writers
@@ -19,10 +19,10 @@ class Figure(Struct, frozen=True):
         return " ".join(part for part in parts if part)
 
 
-class Comparison(Struct, frozen=True):
+class PaperTable(Struct, frozen=True):
     title: str
     header: list[str]  # the rows' heading, and then the columns'
-    rows: dict[str, list[Figure]]
+    rows: dict[str, list[PaperFigure]]
 
     def __str__(self) -> str:
         rows = ([name, *map(str, figures)] for name, figures in self.rows.items())

@@ -8,17 +8,19 @@ from playwright.sync_api import sync_playwright
 
 from edge import Verifier
 from edge.bundle import OperatingPoint
-from tests.papers.support import TINY, bundle_of, tiny, unseen, write_corpus
 from tests.prerequisites import require_program
+from tests.training.support import TINY, bundle_of, tiny, unseen, write_corpus
 from trainer.corpus import Writer, load_corpus
 from trainer.evaluation import evaluate, summarise
+from trainer.evaluation.arrangement import Arrangement
+from trainer.evaluation.figures import cllr
 from trainer.evaluation.protocol import WriterScores
 from trainer.export import write_bundle
 from trainer.fitting import extractor
 from trainer.report import tradeoff
-from trainer.reproduction import ivector
+from trainer.research.reproduction import ivector
+from trainer.research.workbench import grid
 from trainer.training import fit_files, uncalibrated
-from trainer.workbench import grid
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)>"
 
@@ -97,11 +99,11 @@ def test_a_sweep_will_not_test_on_what_it_fits(sweep, training_folder):
 
 def test_drawn_references_never_include_a_probe():
     writer, rng = Writer("w", range(20)), np.random.default_rng(0)
-    assert grid.Protocol(3).arrange(writer, rng).genuine == [*range(20)]
-    drawn = grid.Protocol(3, draws=1, probes=(10, 20)).arrange(writer, rng).genuine
+    assert Arrangement(3).arrange(writer, rng).genuine == [*range(20)]
+    drawn = Arrangement(3, draws=1, probes=(10, 20)).arrange(writer, rng).genuine
     assert drawn[3:] == [*range(10, 20)]
     assert {0, 1, 2} != set(drawn[:3]) < set(range(10))
-    assert sorted(grid.Protocol(3, draws=1).arrange(writer, rng).genuine) == [*range(20)]
+    assert sorted(Arrangement(3, draws=1).arrange(writer, rng).genuine) == [*range(20)]
 
 
 def test_the_tradeoff_agrees_with_the_summary_and_holds_its_rates():
@@ -126,7 +128,7 @@ def test_true_likelihood_ratios_are_shown_as_calibrated():
     genuine = np.random.default_rng(0).normal(2, 2, 50_000)  # variance twice the mean
     scores, shares = tradeoff.reliability(genuine, -genuine[:20_000])
     assert shares == pytest.approx(1 / (1 + np.exp(-scores)), abs=0.02)
-    assert tradeoff.log_likelihood_ratio_cost(np.zeros(3), np.zeros(5)) == pytest.approx(1)
+    assert cllr(np.zeros(3), np.zeros(5)) == pytest.approx(1)
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from edge.arrays import unit
 from edge.features.trace import TraceSettings, trace
 from edge.scoring.compensation import nap, within_covariance
 from edge.scoring.ivector import IVectorSettings, frames
-from tests.papers.support import tiny, training, unseen
+from tests.training.support import tiny, training, unseen
 from trainer.evaluation import score_corpus
 from trainer.evaluation.figures import equal_error_rate
 from trainer.evaluation.protocol import pooled

@@ -10,11 +10,11 @@ from scipy.stats import pearsonr
 from edge import Signature
 from edge.features.trace import TraceSettings
 from edge.features.whole import RESCALING
-from tests.papers.support import training, unseen
-from trainer.combined import models, pleiades, subsets
-from trainer.combined.networks import MAX_UNITS, Networks, train_networks
+from tests.training.support import training, unseen
 from trainer.fitting.whole import measure
-from trainer.reproduction import combined
+from trainer.research.combined import models, pleiades, subsets
+from trainer.research.combined.networks import MAX_UNITS, Networks, train_networks
+from trainer.research.reproduction import combined
 
 seeds = st.integers(0, 2**32 - 1)
 

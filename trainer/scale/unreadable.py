@@ -9,7 +9,7 @@ from trainer.scale.shards import shards
 from trainer.scale.workers import each
 
 
-def sift(corpus: Corpus) -> tuple[list[Writer], list[str]]:
+def without_unreadable(corpus: Corpus) -> tuple[list[Writer], list[str]]:
     """An opened corpus without its unreadable files, and what is wrong with each of them."""
     faults: dict[str, str] = {}
     for found in each(_faults, shards(corpus), "checking"):

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 
 import msgspec
@@ -11,7 +11,8 @@ import numpy as np
 from edge import Signature, Verifier
 from edge.arrays import Arrays
 from edge.scoring.model import Descriptions
-from trainer.corpus import Corpus, Writer
+from trainer.corpus import Corpus
+from trainer.evaluation.arrangement import Arrangement
 from trainer.evaluation.figures import Interval, eer_with_interval, equal_error_rate, writer_eers
 from trainer.evaluation.protocol import pooled, score_corpus
 from trainer.evaluation.research import ResearchVerifier
@@ -22,32 +23,13 @@ from trainer.training import fit_files, uncalibrated
 
 
 @dataclass(frozen=True)
-class Protocol:
-    """By default the first N genuine signatures enrol, and all the others are probes."""
-
-    references: int = 5
-    strangers: int = 0
-    draws: int = 0  # repeat this often, with the references drawn at random
-    probes: tuple[int, int] | None = None  # only this slice of a writer's series; it never enrols
-
-    def arrange(self, writer: Writer, rng: np.random.Generator) -> Writer:
-        """The writer with the references first, and then the probes."""
-        series = list(writer.genuine)
-        pool = series[: self.probes[0]] if self.probes else series
-        if self.draws:
-            pool = [pool[index] for index in rng.permutation(len(pool))]
-        probes = series[slice(*self.probes)] if self.probes else pool[self.references :]
-        return replace(writer, genuine=pool[: self.references] + probes)
-
-
-@dataclass(frozen=True)
 class Cell:
     recipe: Recipe
-    protocol: Protocol
+    protocol: Arrangement
     seed: int = 0
 
 
-class Outcome(msgspec.Struct, frozen=True):
+class CellResult(msgspec.Struct, frozen=True):
     """EERs in percent. With draws they are means, and `deviation` is that of the skilled EER."""
 
     skilled_eer: float | None
@@ -59,7 +41,7 @@ class Outcome(msgspec.Struct, frozen=True):
 
 def run_grid(
     cells: Iterable[Cell], training: Corpus, test: Corpus, checkpoints: Checkpoints
-) -> dict[Cell, Outcome]:
+) -> dict[Cell, CellResult]:
     """Each recipe is fitted on all of `training`. The `test` corpus must be in memory."""
     corpora = key_of(training, test)
     keys = {cell: key_of(corpora, repr(cell)) for cell in cells}
@@ -70,7 +52,7 @@ def run_grid(
     work = partial(_run_group, training, test, checkpoints)
     list(each(work, list(groups.values()), "models"))
     return {
-        cell: msgspec.json.decode(checkpoints.read(key)["outcome"].tobytes(), type=Outcome)
+        cell: msgspec.json.decode(checkpoints.read(key)["outcome"].tobytes(), type=CellResult)
         for cell, key in keys.items()
     }
 
@@ -100,7 +82,7 @@ def _run_group(
         checkpoints.write(key, _measure(fitted(cell.recipe, cell.seed), test, cell.protocol))
 
 
-def _measure(verifier: Verifier, test: Corpus, protocol: Protocol) -> Arrays:
+def _measure(verifier: Verifier, test: Corpus, protocol: Arrangement) -> Arrays:
     rng = np.random.default_rng(0)
     draws = [[protocol.arrange(writer, rng) for writer in test] for _ in range(protocol.draws or 1)]
     runs = [
@@ -112,5 +94,5 @@ def _measure(verifier: Verifier, test: Corpus, protocol: Protocol) -> Arrays:
         eers = [equal_error_rate(pooled(run, "genuine"), pooled(run, "skilled")) for run in runs]
         deviation = float(np.std(eers))
         own = float(np.nanmean([writer_eers(run) for run in runs]))
-    outcome = Outcome(skilled, interval, deviation, own, eer_with_interval(runs, "random")[0])
+    outcome = CellResult(skilled, interval, deviation, own, eer_with_interval(runs, "random")[0])
     return {"outcome": np.frombuffer(msgspec.json.encode(outcome), np.uint8)}

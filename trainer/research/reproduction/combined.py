@@ -10,13 +10,13 @@ from numpy.random import Generator, default_rng
 
 from edge.arrays import Array
 from edge.features.trace import TraceSettings
-from trainer.combined import models
-from trainer.combined.models import MODELS, Candidate, Examples, best, cross_validate
-from trainer.combined.pleiades import common_features
 from trainer.corpus import Corpus, CorpusError
 from trainer.evaluation.figures import bootstrap, equal_error_rate
 from trainer.fitting.whole import measure
-from trainer.reproduction.comparison import Comparison, Figure
+from trainer.research.combined import models
+from trainer.research.combined.models import MODELS, Candidate, WriterExamples, best, cross_validate
+from trainer.research.combined.pleiades import common_features
+from trainer.research.reproduction.paper_table import PaperFigure, PaperTable
 from trainer.scale.workers import each
 
 AS_PUBLISHED = "as published"
@@ -43,7 +43,7 @@ class Findings:
     # For each experiment, the genuine and the forged scores. The writer's threshold is at 0.
     scores: dict[str, tuple[list[float], list[float]]] = field(default_factory=dict)
 
-    def select(self, examples: Examples, common: Array, rng: Generator) -> list[Candidate]:
+    def select(self, examples: WriterExamples, common: Array, rng: Generator) -> list[Candidate]:
         sets = models.feature_sets(examples, common)
         candidates = cross_validate(examples, sets, rng)
         self.sizes.append({name: len(features) for name, features in sets.items()})
@@ -56,7 +56,7 @@ class Findings:
         others += forged.tolist()
 
 
-def reproduce(corpus: Corpus) -> list[Comparison]:
+def reproduce(corpus: Corpus) -> list[PaperTable]:
     usable = [w for w in corpus if min(len(w.genuine), len(w.forgeries)) >= LEAST_SIGNATURES]
     if len(usable) < LEAST_WRITERS:
         raise CorpusError(
@@ -93,14 +93,14 @@ def nested_protocol(writers: Sequence[tuple[Array, Array]], common: Array, index
     """Make every choice within the training part of each outer fold."""
     findings, rng = Findings(), default_rng(index)
     examples, strangers = _examples(writers, index, rng)
-    tested = Examples(examples.genuine, strangers, examples.skilled)
+    tested = WriterExamples(examples.genuine, strangers, examples.skilled)
     kinds = (tested.genuine, tested.random, tested.skilled)
     kind = np.repeat(["genuine", "random", "skilled"], [len(rows) for rows in kinds])
     folds = np.concatenate([np.arange(len(rows)) % OUTER_FOLDS for rows in kinds])
     for fold in range(OUTER_FOLDS):
         held = folds == fold
         genuine, skilled = (tested.rows[~held & (kind == k)] for k in ("genuine", "skilled"))
-        candidates = findings.select(Examples(genuine, examples.random, skilled), common, rng)
+        candidates = findings.select(WriterExamples(genuine, examples.random, skilled), common, rng)
         _, case = MODELS[best(candidates).model]
         mix = np.isin(np.arange(len(kind)), tested.of_case(case)) & (kind != "genuine")
         experiments = {
@@ -118,25 +118,25 @@ def nested_protocol(writers: Sequence[tuple[Array, Array]], common: Array, index
 
 def _examples(
     writers: Sequence[tuple[Array, Array]], index: int, rng: Generator
-) -> tuple[Examples, Array]:
+) -> tuple[WriterExamples, Array]:
     """A writer's examples, and as many random forgeries again that are not among them."""
     others = np.concatenate([genuine for at, (genuine, _) in enumerate(writers) if at != index])
     random, spare = np.split(rng.permutation(others)[: 2 * models.RANDOM_FORGERIES], 2)
     genuine, skilled = map(rng.permutation, writers[index])
-    return Examples(genuine, random, skilled), spare
+    return WriterExamples(genuine, random, skilled), spare
 
 
-def _common(common: Array) -> Comparison:
+def _common(common: Array) -> PaperTable:
     ours = set((common + 1).tolist())
     title = "The common set; ours is " + ", ".join(f"A{number}" for number in sorted(ours))
     rows = {
-        "features": [Figure(len(ours), len(PAPER_COMMON))],
-        "also in the paper's": [Figure(len(ours.intersection(PAPER_COMMON)))],
+        "features": [PaperFigure(len(ours), len(PAPER_COMMON))],
+        "also in the paper's": [PaperFigure(len(ours.intersection(PAPER_COMMON)))],
     }
-    return Comparison(title, ["", "count"], rows)
+    return PaperTable(title, ["", "count"], rows)
 
 
-def _sizes(own: list[Findings], nested: list[Findings]) -> Comparison:
+def _sizes(own: list[Findings], nested: list[Findings]) -> PaperTable:
     def writers(findings: list[Findings], variant: str, size: int) -> int:
         return sum(max(sets[variant], 2) == size for each in findings for sets in each.sizes)
 
@@ -145,29 +145,29 @@ def _sizes(own: list[Findings], nested: list[Findings]) -> Comparison:
             figure
             for variant, paper in PAPER_SIZES.items()
             for figure in (
-                Figure(writers(own, variant, size), paper.get(size, 0)),
-                Figure(writers(nested, variant, size) / OUTER_FOLDS),
+                PaperFigure(writers(own, variant, size), paper.get(size, 0)),
+                PaperFigure(writers(nested, variant, size) / OUTER_FOLDS),
             )
         ]
         for size in range(9, 1, -1)
     }
     header = ["features", "variant 1", "nested", "variant 2", "nested"]
-    return Comparison("Table 2: writers by the size of their own feature set", header, rows)
+    return PaperTable("Table 2: writers by the size of their own feature set", header, rows)
 
 
-def _choices(own: list[Findings], nested: list[Findings]) -> Comparison:
+def _choices(own: list[Findings], nested: list[Findings]) -> PaperTable:
     once, by_fold = (Counter(m for each in run for m in each.chosen) for run in (own, nested))
     rows = {
         f"{model}: {name}, case {case}": [
-            Figure(once[model], PAPER_MODELS[model]),
-            Figure(by_fold[model] / OUTER_FOLDS),
+            PaperFigure(once[model], PAPER_MODELS[model]),
+            PaperFigure(by_fold[model] / OUTER_FOLDS),
         ]
         for model, (name, case) in MODELS.items()
     }
-    return Comparison("Table 4: writers by their best model", ["model", "writers", "nested"], rows)
+    return PaperTable("Table 4: writers by their best model", ["model", "writers", "nested"], rows)
 
 
-def _rates(own: list[Findings], nested: list[Findings]) -> Comparison:
+def _rates(own: list[Findings], nested: list[Findings]) -> PaperTable:
     rates = defaultdict(list)
     for findings in (*own, *nested):
         for name, scores in findings.scores.items():
@@ -183,9 +183,9 @@ def _rates(own: list[Findings], nested: list[Findings]) -> Comparison:
         for name, by_writer in rates.items()
     }
     title = f"Final rates: means over {len(own)} writers, each with their own threshold"
-    return Comparison(title, ["protocol", *PAPER_RATES], rows)
+    return PaperTable(title, ["protocol", *PAPER_RATES], rows)
 
 
-def _mean(by_writer: Array, paper: float | None) -> Figure:
+def _mean(by_writer: Array, paper: float | None) -> PaperFigure:
     mean, interval = bootstrap(lambda weights: weights @ by_writer / weights.sum(), len(by_writer))
-    return Figure(mean, paper, interval)
+    return PaperFigure(mean, paper, interval)

@@ -13,7 +13,7 @@ from edge import Template, Verifier, read_signature
 from edge.scoring import personal
 from edge.template import TemplateError
 from firmware_bridge import synthetic
-from tests.papers.support import bundle_of, training, unseen, write_corpus
+from tests.training.support import bundle_of, training, unseen, write_corpus
 from trainer.corpus import Writer
 from trainer.evaluation.protocol import pooled, score_corpus, score_forms
 from trainer.export import write_bundle
