@@ -1,6 +1,6 @@
 """The one form in which ink leaves this package."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -32,6 +32,7 @@ class Signature:
         surface: the width and height of the tablet in `unit`, where the source tells them.
         device: the model of tablet that took it, or None where that is unknown. Pressure and tilt
             compare only between signatures that name the same model.
+        may_be_upside_down: it came from a file that does not state which way its y grows.
     """
 
     t: Floats
@@ -43,6 +44,7 @@ class Signature:
     tilt: Floats | None = None
     surface: tuple[float, float] | None = None
     device: str | None = None
+    may_be_upside_down: bool = False
 
     def __post_init__(self) -> None:
         samples = np.size(self.t)
@@ -75,6 +77,11 @@ class Signature:
     def __repr__(self) -> str:
         # Ink is biometric data, so it must not reach a log through a stray repr.
         return f"<Signature: {len(self.stroke_starts)} strokes, {len(self)} samples>"
+
+    def upside_down(self) -> "Signature":
+        """Return the same ink with y counted the other way."""
+        tilt = None if self.tilt is None else self.tilt * (1, -1)
+        return replace(self, y=-self.y, tilt=tilt)
 
     @property
     def strokes(self) -> list[slice]:

@@ -35,7 +35,7 @@ Points = NDArray[np.complex128]  # x + iy
 class Trace(Struct, frozen=True, array_like=True):
     """As much of a signature as it takes to recognise a copy: 2 kB, whatever its length."""
 
-    columns: bytes  # (5, POINTS) float32: three clocks, x, y
+    data: bytes  # (5, POINTS) float32: three clocks, x, y
 
     def __repr__(self) -> str:
         return "<Trace>"
@@ -46,6 +46,18 @@ class Trace(Struct, frozen=True, array_like=True):
         points = _points(signature)
         columns = np.vstack([_clocks(signature), points.real, points.imag])[:, picked]
         return cls(columns.astype("<f4").tobytes())
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Trace":
+        """Return the trace whose `data` this is. Raises ValueError if it is malformed."""
+        if len(data) != 5 * POINTS * 4 or not (np.abs(np.frombuffer(data, "<f4")) < 1e6).all():
+            raise ValueError("the trace is malformed")
+        return cls(data)
+
+    @classmethod
+    def from_first_release(cls, columns: bytes) -> "Trace":
+        """Convert a trace that release 0.1 stored. Raises ValueError if it is malformed."""
+        return cls.from_bytes(columns)
 
 
 class History(Struct, frozen=True):
@@ -66,7 +78,7 @@ def is_replay(signature: Signature, earlier: Sequence[Trace]) -> bool:
 
 def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     """How far the signature strays from the nearest earlier one, as a share of its spread."""
-    stored = np.frombuffer(b"".join(trace.columns for trace in earlier), "<f4")
+    stored = np.frombuffer(b"".join(trace.data for trace in earlier), "<f4")
     *clocks, x, y = stored.reshape(len(earlier), -1, POINTS).astype(np.float64).transpose(1, 0, 2)
     own_clocks, points = _clocks(signature), _points(signature)
     clock = own_clocks[0]

@@ -11,15 +11,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from firmware_bridge.errors import PenproofError, UnusableSignature
-from firmware_bridge.files import research, table
+from firmware_bridge.files import iso, research, table
 from firmware_bridge.files.columns import MAX_ROWS, limit
+from firmware_bridge.files.hints import Hints
 from firmware_bridge.signature import Signature
 
 MAX_FILE_BYTES = 8 * 2**20
 # Enough for a title, or for the description at the top of a recording.
 SNIFFED_CHARACTERS = 65_536
 READ_FORMATS = "CSV, InkML, signature_pad JSON, evemu, evtest, SVC2004, SUSIG and SigComp .hwr"
-WRITTEN_SUFFIXES = (".csv", ".inkml", ".svg")
+WRITTEN_SUFFIXES = (".csv", ".inkml", ".iso", ".svg")
 
 _EVENT_LOG = re.compile(r"^[ \t]*(?:(E:[ \t]|# EVEMU)|Event: time|Input driver version)", re.M)
 
@@ -55,6 +56,8 @@ def read_file(path: str | os.PathLike[str], rate_hz: float | None = None) -> Ink
 def _parse(data: bytes, suffix: str, rate_hz: float | None) -> InkFile:
     if len(data) > MAX_FILE_BYTES:
         raise UnusableSignature(f"the file is larger than {MAX_FILE_BYTES >> 20} MB")
+    if iso.is_iso(data):
+        return InkFile(iso.read_iso(data, Hints(rate_hz)), iso.FORMAT)
     text = io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read()
     limit(text.count("\n"), MAX_ROWS, "lines")
     start = text[:SNIFFED_CHARACTERS]
@@ -96,11 +99,13 @@ def write_signature(
     from firmware_bridge.files.inkml import write_inkml
     from firmware_bridge.files.svg import write_svg
 
-    writers = dict(zip(WRITTEN_SUFFIXES, (table.write_csv, write_inkml, write_svg), strict=True))
+    writers = dict(
+        zip(WRITTEN_SUFFIXES, (table.write_csv, write_inkml, iso.write_iso, write_svg), strict=True)
+    )
     writer = writers.get(Path(path).suffix.lower())
     if writer is None:
         raise PenproofError(f"{os.fspath(path)}: the name must end in {', '.join(writers)}")
-    content = writer(signature).encode()
+    content = writer(signature)
     with open(path, "wb" if overwrite else "xb", opener=_private) as file:
         file.write(content)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, tostring
 
 import numpy as np
 from defusedxml import DefusedXmlException
@@ -17,6 +17,7 @@ from firmware_bridge.signature import Floats, Signature
 
 NAMESPACE = "http://www.w3.org/2003/InkML"
 XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
+DEVICE_NOTE = "deviceModel"
 MAX_DEPTH = 32
 MAX_CHANNELS = 64
 MM_PER = {
@@ -89,7 +90,8 @@ def read_inkml(text: str, rate_hz: float | None) -> Signature:
         tilt = np.column_stack(
             [converted("OTx", DEGREES_PER, 1), -converted("OTy", DEGREES_PER, 1)]
         )
-    return Signature(t, x, y, starts, "mm" if in_mm else "device", pressure, tilt)
+    device = root.findtext(f"{{*}}annotation[@type='{DEVICE_NOTE}']") or None
+    return Signature(t, x, y, starts, "mm" if in_mm else "device", pressure, tilt, device=device)
 
 
 class _Document:
@@ -170,7 +172,14 @@ def _tag(element: Element) -> str:
     return element.tag.rpartition("}")[2]
 
 
-def write_inkml(signature: Signature) -> str:
+def _device_annotation(device: str) -> str:
+    note = Element("annotation", type=DEVICE_NOTE)
+    note.text = device
+    return f"  {tostring(note, 'unicode')}"
+
+
+def write_inkml(signature: Signature) -> bytes:
+    """Return the signature as a W3C InkML document in UTF-8, to six decimal places."""
     length = f'units="{"mm" if signature.unit == "mm" else "dev"}"'
     channels = [
         ("X", length, signature.x),
@@ -188,10 +197,11 @@ def write_inkml(signature: Signature) -> str:
         '<?xml version="1.0" encoding="UTF-8"?>',
         f'<ink xmlns="{NAMESPACE}">',
         '  <definitions><timestamp xml:id="start" time="0"/></definitions>',
+        *([] if signature.device is None else [_device_annotation(signature.device)]),
         "  <context><traceFormat>",
         *(f'    <channel name="{name}" type="decimal" {facts}/>' for name, facts, _ in channels),
         "  </traceFormat></context>",
         *(f"  <trace>{', '.join(points[stroke])}</trace>" for stroke in signature.strokes),
         "</ink>",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""]).encode()

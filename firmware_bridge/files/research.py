@@ -19,7 +19,9 @@ from firmware_bridge.signature import Floats, Signature
 
 CORPUS_RATE_HZ = 100.0
 SIGCOMP_RATE_HZ = 200.0
-SVC_FULL_PRESSURE = 1023
+# All three corpora count pressure in ten bits, except SUSIG's visual part, which reaches a quarter
+# of that. No file says which part it is from, and a scale guessed for each file would not compare.
+FULL_PRESSURE = 1023
 # SUSIG's recorder counted microseconds in 32 bits.
 SUSIG_WRAP_MS = 2**32 / 1000
 
@@ -35,10 +37,12 @@ def read_svc(text: str) -> Signature:
     starts = starts_where(button[1:] % 2 == 0)
     t = _corpus_times(np.diff(t_ms), starts)
     if table.shape[1] == 4:
-        return Signature(t, x, y, starts)
+        return Signature(t, x, y, starts, device="SVC2004")
     azimuth, altitude, pressure = table.T[4:]
     tilt = tilt_from_angles(azimuth / 10, altitude / 10)
-    return Signature(t, x, y, starts, "device", unit_pressure(pressure, SVC_FULL_PRESSURE), tilt)
+    return Signature(
+        t, x, y, starts, "device", unit_pressure(pressure, FULL_PRESSURE), tilt, device="SVC2004"
+    )
 
 
 def read_susig(text: str) -> Signature:
@@ -47,7 +51,13 @@ def read_susig(text: str) -> Signature:
     steps_ms = np.diff(t_ms)
     steps_ms -= SUSIG_WRAP_MS * np.round(steps_ms / SUSIG_WRAP_MS)
     return Signature(
-        _corpus_times(steps_ms, starts), x, -y, starts, "device", unit_pressure(pressure)
+        _corpus_times(steps_ms, starts),
+        x,
+        -y,
+        starts,
+        "device",
+        unit_pressure(pressure, FULL_PRESSURE),
+        device="SUSIG",
     )
 
 
@@ -66,7 +76,10 @@ def read_hwr(text: str, rate_hz: float | None) -> Signature:
     ink, starts = ink_rows(points[:, 2] > 0)
     x, y, pressure = points[ink].T[:3]
     t = (ink - ink[0]) / checked_rate(SIGCOMP_RATE_HZ if rate_hz is None else rate_hz)
-    return Signature(t, x, y, starts, "device", unit_pressure(pressure))
+    device = "SigComp2009" if table.shape[1] == 5 else "SigComp2011"
+    return Signature(
+        t, x, y, starts, "device", unit_pressure(pressure, FULL_PRESSURE), device=device
+    )
 
 
 def _corpus_times(steps_ms: Floats, starts: NDArray[np.intp]) -> Floats:

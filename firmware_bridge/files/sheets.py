@@ -62,6 +62,19 @@ def read_columns(text: str, header: Header, wanted: Set[str]) -> dict[str, Float
     return dict(zip(columns, table.T, strict=True))
 
 
+def as_text(label: str) -> str:
+    """A cell that no spreadsheet runs as a formula."""
+    return label if label[:1].isalnum() else f"'{label}"
+
+
+def read_label(text: str, header: Header, name: str) -> str | None:
+    if name not in header.names:
+        return None
+    at = header.names.index(name)
+    body = _rows(text.split("\n")[header.line :], header.separator)
+    return next((row[at].removeprefix("'") for row in body if row[at:] and row[at]), None)
+
+
 def _rows(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
     """Unless `strict`, a quote that is never closed swallows the lines after it."""
     try:

@@ -11,7 +11,7 @@ MARGIN = 20
 LINE_WIDTH = 5
 
 
-def write_svg(signature: Signature) -> str:
+def write_svg(signature: Signature) -> bytes:
     points = np.column_stack([signature.x, -signature.y])
     points -= points.min(axis=0)
     extent = points.max() or 1.0
@@ -28,4 +28,4 @@ def write_svg(signature: Signature) -> str:
         *(f'  <path d="M{pairs[s.start]} L{" ".join(pairs[s])}"/>' for s in signature.strokes),
         "</svg>",
     ]
-    return "\n".join(lines) + "\n"
+    return "\n".join([*lines, ""]).encode()

@@ -1,6 +1,9 @@
 """Penproof's own CSV: a header of channel names, which carry the units, then a row a sample."""
 
+import csv
+import io
 from collections.abc import Set
+from itertools import zip_longest
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,7 +11,7 @@ from numpy.typing import NDArray
 from firmware_bridge.channels import unit_pressure
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files.columns import ink_rows, starts_where
-from firmware_bridge.files.sheets import Header, find_header, read_columns
+from firmware_bridge.files.sheets import Header, as_text, find_header, read_columns, read_label
 from firmware_bridge.files.timing import checked_rate, sample_times
 from firmware_bridge.signature import Floats, Signature
 
@@ -16,6 +19,7 @@ SECONDS_PER = {"t_s": 1.0, "time_s": 1.0, "t_ms": 0.001, "time_ms": 0.001}
 UNITLESS_TIMES = ("t", "time", "timestamp")
 # No pen takes this many seconds over a sample, and every pen takes about this many milliseconds.
 STEP_MS = (2, 100)
+DEVICE_COLUMN = "device_model"
 POSITIONS = (("x_mm", "y_mm"), ("x", "y"))
 CHANNELS = {
     *SECONDS_PER,
@@ -25,7 +29,7 @@ CHANNELS = {
 }
 
 
-def write_csv(signature: Signature) -> str:
+def write_csv(signature: Signature) -> bytes:
     unit = "_mm" if signature.unit == "mm" else ""
     columns = {
         "t_s": signature.t,
@@ -38,7 +42,13 @@ def write_csv(signature: Signature) -> str:
     if signature.tilt is not None:
         columns["tilt_x"], columns["tilt_y"] = signature.tilt.T
     rows = zip(*(np.round(column, 6).tolist() for column in columns.values()), strict=True)
-    return "\n".join([",".join(columns), *(",".join(map(str, row)) for row in rows), ""])
+    lines = [list(columns), *map(list, rows)]
+    if signature.device is not None:
+        for line, cell in zip_longest(lines, [DEVICE_COLUMN, as_text(signature.device)]):
+            line.append(cell)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue().encode()
 
 
 def csv_header(text: str) -> Header | None:
@@ -63,7 +73,14 @@ def read_csv(text: str, header: Header, rate_hz: float | None) -> Signature:
     if "tilt_x" in columns and "tilt_y" in columns:
         tilt = np.column_stack([columns["tilt_x"], columns["tilt_y"]])[ink]
     return Signature(
-        t, x[ink], y[ink], starts, "mm" if "x_mm" in position else "device", pressure, tilt
+        t,
+        x[ink],
+        y[ink],
+        starts,
+        "mm" if "x_mm" in position else "device",
+        pressure,
+        tilt,
+        device=read_label(text, header, DEVICE_COLUMN),
     )
 
 

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from firmware_bridge.clock import sample_period, steady_times
 from firmware_bridge.errors import UnusableSignature
+from firmware_bridge.files.lifts import Ink
 from firmware_bridge.signature import Floats
 
 RATES_HZ = (5.0, 5000.0)
@@ -18,6 +19,16 @@ def checked_rate(rate_hz: float | None) -> float:
     if not RATES_HZ[0] <= rate_hz <= RATES_HZ[1]:
         raise UnusableSignature(f"the rate must lie between {RATES_HZ[0]:g} and {RATES_HZ[1]:g} Hz")
     return rate_hz
+
+
+def timed(ink: Ink, stamps_s: Floats | None, x: Floats, y: Floats, rate_hz: float | None) -> Floats:
+    """Times for the ink of a table. Where it has no stamps, its hover rows time the lifts."""
+    if stamps_s is not None and len(x) > 1 and not np.ptp(stamps_s):
+        stamps_s = None
+    if stamps_s is None and len(ink.rows) < len(x):
+        stamps_s = np.arange(len(x)) / checked_rate(rate_hz)
+    stamps_s = None if stamps_s is None else stamps_s[ink.rows]
+    return sample_times(stamps_s, x[ink.rows], y[ink.rows], ink.stroke_starts, rate_hz)
 
 
 def sample_times(

@@ -193,12 +193,20 @@ def test_errors_name_the_file(tmp_path):
 @pytest.mark.parametrize("unit", ["mm", "device"])
 def test_written_files_read_back(tmp_path, suffix, unit):
     ink = scribble()
-    ink = replace(ink, unit=unit, tilt=np.column_stack([ink.x, -ink.y]))
+    ink = replace(ink, unit=unit, device='=Pad, "A" <&>', tilt=np.column_stack([ink.x, -ink.y]))
     write_signature(ink, tmp_path / f"ink{suffix}")
     again = read_signature(tmp_path / f"ink{suffix}")
-    assert again.unit == unit
+    assert (again.unit, again.device) == (unit, ink.device)
     channels = ("t", "x", "y", "stroke_starts", "pressure", "tilt")
     assert_holds(again, **{name: getattr(ink, name) for name in channels})
+
+
+def test_an_iso_record_reads_back(tmp_path):
+    ink = scribble()
+    write_signature(ink, tmp_path / "ink.iso")
+    again = read_signature(tmp_path / "ink.iso")
+    assert_holds(again, t=ink.t, stroke_starts=ink.stroke_starts, pressure=ink.pressure)
+    assert again.y == pytest.approx(ink.y - ink.y.min(), abs=0.011)
 
 
 def test_the_picture_is_upright_and_shows_a_dot(tmp_path):
