@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.features.local import local_features
 from edge.features.normalise import standardise
-from edge.features.trace import TraceSettings, trace
+from edge.features.trajectory import TrajectorySettings, trajectory_of
 
 ROOT = Path(__file__).parents[1]
 CORPORA = Path(os.environ.get("PENPROOF_SHARED", ROOT.parent / "shared")) / "corpora"
@@ -20,7 +20,9 @@ REQUIREMENTS = ["bob.learn.em==3.3.1", "dtaidistance==2.5.1", "scikit-learn<1.6"
 
 def channels(signature):
     """Twelve channels at 100 Hz. Lifts add no samples, so a peer gets the shortest series."""
-    return standardise(local_features(trace(signature, TraceSettings(max_lift_s=0.01))))
+    return standardise(
+        local_features(trajectory_of(signature, TrajectorySettings(max_lift_s=0.01)))
+    )
 
 
 def run_peer(job, series, **arrays):

@@ -14,7 +14,7 @@ from benchmarks.peers import CORPORA, channels, run_peer
 from edge import Verifier
 from edge.arrays import from_npz
 from edge.bundle import STARTER
-from edge.features.trace import trace
+from edge.features.trajectory import trajectory_of
 from edge.scoring.ivector import frames
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
@@ -58,7 +58,9 @@ def verification(verifier, corpus, rounds):
 
 def ivectors(bundle, signatures, rounds):
     settings = bundle.manifest.settings
-    ink = [frames(trace(each, settings.trace), settings.ivector) for each in signatures]
+    ink = [
+        frames(trajectory_of(each, settings.trajectory), settings.ivector) for each in signatures
+    ]
     mixture, matrix = from_npz(bundle.files["ubm.npz"]), from_npz(bundle.files["t_matrix.npz"])
     ubm, model = Ubm(**mixture), TotalVariability(**matrix)
     counts, offsets = map(np.stack, zip(*map(ubm.statistics, ink), strict=True))

@@ -2,14 +2,18 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
+from edge.arrays import Arrays
 from edge.bundle import STARTER, Bundle, BundleError, read_bundle, self_test
 from edge.bundle.manifest import Decision
+from edge.features.trajectory import trajectory_of
+from edge.scoring.alignment import AlignmentScorer
+from edge.scoring.differences import Differences, differences
 from edge.scoring.model import Descriptions, Model, reference_count
-from edge.scoring.personal import unpack
+from edge.scoring.personal import PERSONAL, unpack
 from edge.scoring.scorer import Evidence
 from edge.template import Template, TemplateError
 from firmware_bridge import Signature, UnusableSignature
@@ -92,19 +96,19 @@ class Verifier:
         template = Template(self.bundle.digest, self._model.enroll(described))
         if personal is None:
             return template
-        if not self._model.personal:
+        if PERSONAL not in template.parts:
             raise TemplateError(f"bundle {self.bundle.manifest.version} takes no per-writer model")
         try:
-            template = replace(template, personal=unpack(self.bundle.digest, personal))
-            self._compare(template, described[0])  # fail now, and not when the customer signs
+            template.parts[PERSONAL] |= unpack(self.bundle.digest, personal)
+            # Fail now, and not when the customer signs.
+            self._model.compare(template.parts, described[0])
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise TemplateError(f"the per-writer model is unusable: {error}") from None
         return template
 
     def verify(self, template: Template, signature: Signature | Prepared) -> Result:
-        if template.bundle != self.bundle.digest:
-            raise TemplateError("another bundle made this template; enrol its references anew")
-        evidence = self._compare(template, self._describe(signature))
+        """Score a signature against a template. Raises `UnusableSignature` or `TemplateError`."""
+        evidence = self._model.compare(self._parts(template), self._describe(signature))
         score = self._model.score(evidence)
         if not math.isfinite(score):
             raise UnusableSignature("the signature cannot be scored")
@@ -112,6 +116,18 @@ class Verifier:
         reasons = () if decision == "accept" else self._model.explain(evidence)
         confident = self.thresholds.is_confident(score, reference_count(template.parts))
         return Result(score, decision, reasons, confident, evidence)
+
+    def differences(self, template: Template, signature: Signature) -> Differences | None:
+        """Say where along its own samples a signature differs from the references.
+
+        It gives None for a bundle that aligns nothing, such as recipe `i-vector`'s, and raises
+        what `verify` raises.
+        """
+        parts, scorer = self._parts(template), self._model.scorers.get("alignment")
+        if not isinstance(scorer, AlignmentScorer):
+            return None
+        trajectory = trajectory_of(signature, self._model.settings.trajectory)
+        return differences(scorer, parts["alignment"], signature, trajectory)
 
     def agreement(self, references: Iterable[Signature | Prepared]) -> list[float]:
         """The score of each of three or more references against the others."""
@@ -121,11 +137,10 @@ class Verifier:
             for at, each in enumerate(described)
         ]
 
-    def _compare(self, template: Template, probe: Descriptions) -> Evidence:
-        evidence = self._model.compare(template.parts, probe)
-        if self._model.personal and template.graph:
-            evidence |= self._model.personal.compare(template.graph, template.parts, probe)
-        return evidence
+    def _parts(self, template: Template) -> dict[str, Arrays]:
+        if template.bundle != self.bundle.digest:
+            raise TemplateError("another bundle made this template; enrol its references anew")
+        return template.parts
 
     def _describe(self, signature: Signature | Prepared) -> Descriptions:
         if isinstance(signature, Signature):

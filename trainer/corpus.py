@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.features.trace import TraceSettings, trace
+from edge.features.trajectory import TrajectorySettings, trajectory_of
 from firmware_bridge import PenproofError, Signature, UnusableSignature, read_signature, synthetic
 
 _SVC = re.compile(r"u(?:ser)?(\d+)[s_](\d+)\.txt", re.IGNORECASE)
@@ -151,7 +151,7 @@ def _synthetic_ink(seed: int) -> list[Signature]:
 def _checked(source: Callable[[], Signature]) -> Signature:
     signature = source()
     try:
-        trace(signature, TraceSettings())
+        trajectory_of(signature, TrajectorySettings())
     except UnusableSignature as error:
         raise UnusableSignature(f"{source}: {error}") from None
     return signature

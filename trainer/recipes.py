@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from numpy.random import Generator
 
-from edge.features.trace import TraceSettings
+from edge.features.trajectory import TrajectorySettings
 from edge.scoring.alignment import AlignmentSettings
 from edge.scoring.habits import HabitSettings
 from edge.scoring.ivector import IVectorSettings
@@ -18,9 +18,9 @@ from edge.scoring.whole import CLOSENESS, WHOLE, WholeSettings
 from firmware_bridge import PenproofError
 from trainer.corpus import Corpus
 from trainer.episodes import all_signatures, draw_episodes
+from trainer.fitting.dtw import export_dtw
 from trainer.fitting.fusion import FusionPlan, Trial, fit_fusion
 from trainer.fitting.ivector import IVectorPlan, fit_ivector
-from trainer.fitting.warping import export_warping
 from trainer.fitting.whole import fit_whole
 from trainer.progress import progress
 from trainer.scale.checkpoints import Checkpoints, given_or_temporary
@@ -31,7 +31,7 @@ Group = TypeVar("Group")
 # What `--set` may change. Whether there is an SVM is a matter of the recipe.
 SETTINGS = [
     name
-    for group in (TraceSettings(), IVectorSettings(), IVectorPlan())
+    for group in (TrajectorySettings(), IVectorSettings(), IVectorPlan())
     for name in msgspec.to_builtins(group)
     if name != "svm"
 ]
@@ -67,9 +67,9 @@ class Recipe:
             with given_or_temporary(checkpoints) as kept:
                 files |= fit_ivector(corpus, settings, self.ivector, rng, kept)
         if settings.alignment:
-            files["warping.onnx"] = export_warping()
+            files[settings.alignment.graph] = export_dtw()
         if settings.whole:
-            files[WHOLE] = fit_whole(corpus, settings.trace, rng)
+            files[WHOLE] = fit_whole(corpus, settings.trajectory, rng)
         return files
 
     def rehearse(
@@ -91,7 +91,7 @@ class Recipe:
 
     def changed(self, changes: Mapping[str, object]) -> "Recipe":
         """With other values, which may be given as text, for some of `SETTINGS`."""
-        tracing, style = self.settings.trace, self.settings.ivector
+        tracing, style = self.settings.trajectory, self.settings.ivector
         known = SETTINGS if style else tracing.__struct_fields__
         if unknown := [name for name in changes if name not in known]:
             raise PenproofError(
@@ -100,7 +100,7 @@ class Recipe:
         style, plan = style and _with(style, changes), _with(self.ivector, changes)
         if style and style.transform == "nap" and style.nap_directions >= plan.rank:
             raise PenproofError("nap_directions must be fewer than the rank")
-        settings = replace(self.settings, trace=_with(tracing, changes), ivector=style)
+        settings = replace(self.settings, trajectory=_with(tracing, changes), ivector=style)
         return Recipe(self.name, settings, plan, self.fusion)
 
 
@@ -127,7 +127,7 @@ FUSED = Recipe(
     "fused",
     Settings(
         FUSION,
-        TraceSettings(max_lift_s=0.08, upright=True),
+        TrajectorySettings(max_lift_s=0.08, upright=True),
         ivector=IVectorSettings(),
         alignment=AlignmentSettings(),
         habits=HabitSettings(),

@@ -5,11 +5,12 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from edge.bundle import format_1
 from edge.scoring.model import Settings
 from edge.scoring.scorer import SPREAD_REFERENCES
 from firmware_bridge import PenproofError
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 MAX_MANIFEST_BYTES = 256 * 1024
 MAX_BUNDLE_BYTES = 64 * 1024 * 1024
@@ -68,7 +69,7 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    format: Literal[1] = 1
+    format: Literal[2] = 2
     version: Label
     recipe: Label
     settings: Settings
@@ -91,8 +92,9 @@ def parse_manifest(text: bytes) -> Manifest:
                 f"its format {found} is newer than format {FORMAT}, which this Penproof reads; "
                 "upgrade Penproof"
             )
-        manifest = msgspec.json.decode(text, type=Manifest)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        fields = msgspec.json.decode(text)
+        manifest = msgspec.convert(format_1.upgrade(fields) if found == 1 else fields, Manifest)
+    except (msgspec.DecodeError, UnicodeError, RecursionError, KeyError, TypeError) as error:
         raise BundleError(f"{MANIFEST} is damaged: {error}") from None
     if sum(file.bytes for file in manifest.files.values()) > MAX_BUNDLE_BYTES:
         raise BundleError(f"it is oversized: the limit is {MAX_BUNDLE_BYTES >> 20} MiB")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.features.trace import STILL, Trace
+from edge.features.trajectory import STILL, Trajectory
 
 
 def derivative(values: Array) -> Array:
@@ -18,12 +18,12 @@ def turning(heading: Array) -> Array:
     return derivative(np.concatenate([[0], turns.cumsum()]))
 
 
-def local_features(trace: Trace) -> Array:
+def local_features(trajectory: Trajectory) -> Array:
     """(n, 12): x, y, tangent angle, speed, log curvature radius, acceleration; derivatives."""
-    velocity = derivative(trace.position) + STILL
+    velocity = derivative(trajectory.position) + STILL
     speed, turn = np.abs(velocity), turning(velocity)
     features = np.empty((len(speed), 12), np.float32)
-    features[:, 0], features[:, 1] = trace.position.real, trace.position.imag
+    features[:, 0], features[:, 1] = trajectory.position.real, trajectory.position.imag
     features[:, 2], features[:, 3] = np.angle(velocity), speed
     features[:, 4] = np.log((speed + STILL) / (np.abs(turn) + 1e-3))
     features[:, 5] = np.hypot(derivative(speed), speed * turn)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.features.trace import Trace
+from edge.features.trajectory import Trajectory
 from firmware_bridge import Signature
 
 FEATURES = 24
@@ -22,18 +22,19 @@ def upright(signature: Signature) -> Array:
     return np.asarray(ink - complex(ink.real.min(), ink.imag.min()))
 
 
-def global_features(signature: Signature, trace: Trace) -> Array:
+def global_features(trajectory: Trajectory) -> Array:
     """A1 to A24. A feature whose channel is absent is NaN."""
+    signature = trajectory.ink
     ink = upright(signature)
     first, last, centre = ink[0], ink[-1], ink.mean()
     left, right = ink[ink.real.argmin()], ink[ink.real.argmax()]
     length, height = ink.real.max(), ink.imag.max()
     # Counted on one clock, so that a faster tablet does not make a longer signature.
-    points = trace.inked.sum() * POINTS_PER_S / trace.rate_hz
-    tilt, pressure = signature.tilt, None if trace.pressure is None else signature.pressure
+    points = trajectory.inked.sum() * POINTS_PER_S / trajectory.rate_hz
+    tilt, pressure = signature.tilt, None if trajectory.pressure is None else signature.pressure
     return np.array(
         [
-            *(length, height, height / length, points, signature.duration_s, _segments(trace)),
+            *(length, height, height / length, points, signature.duration_s, _segments(trajectory)),
             points / (length * max(height, 1)),
             *np.abs([first - centre, last - centre, first - last]),
             *_angles(first - centre, last - centre, last - first),
@@ -53,7 +54,7 @@ def _angles(*lines: complex) -> Array:
     return np.asarray(np.arctan2(np.imag(lines), np.abs(np.real(lines))))
 
 
-def _segments(trace: Trace) -> int:
+def _segments(trajectory: Trajectory) -> int:
     """The pieces between the pen's slowings, counted as the rises above its mean speed."""
-    fast = (np.abs(trace.velocity) > 1) & (trace.inked > 0)
+    fast = (np.abs(trajectory.velocity) > 1) & (trajectory.inked > 0)
     return int((fast[1:] & ~fast[:-1]).sum() + fast[0])

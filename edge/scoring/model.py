@@ -1,37 +1,37 @@
-"""The forward path: a signature's trace, each scorer's evidence, and one score."""
+"""The forward path: a signature's trajectory, each scorer's evidence, and one score."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
+from msgspec.structs import asdict
 
 from edge.arrays import Arrays
-from edge.features.trace import TraceSettings, trace
-from edge.features.whole import global_features
-from edge.scoring.alignment import AlignmentScorer, AlignmentSettings
+from edge.features.trajectory import TrajectorySettings, trajectory_of
+from edge.scoring.alignment import AlignmentSettings
 from edge.scoring.fusion import Fusion
-from edge.scoring.habits import HabitScorer, HabitSettings
-from edge.scoring.ivector import IVectorScorer, IVectorSettings
-from edge.scoring.personal import PERSONAL, PersonalScorer, PersonalSettings
+from edge.scoring.habits import HabitSettings
+from edge.scoring.ivector import IVectorSettings
+from edge.scoring.personal import PERSONAL, PersonalSettings
 from edge.scoring.reasons import reasons
-from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, Scorer
-from edge.scoring.whole import WholeScorer, WholeSettings
+from edge.scoring.scorer import Evidence, Files, ScorerSettings
+from edge.scoring.whole import WholeSettings
 from firmware_bridge import Signature
 
-# Each scorer is switched on by the field of `Settings` that has its name.
-SCORERS = {"ivector": IVectorScorer, "alignment": AlignmentScorer, "habits": HabitScorer}
 FUSION = "fusion"
 # More references bring forgeries closer too, and the fusion allows for that.
-# Fewer than the usual number earn no leniency.
 REFERENCE_COUNT = "reference_count"
 
 Descriptions = dict[str, Any]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """Each field that holds `ScorerSettings` registers a scorer under its name."""
+
     decided_by: str  # FUSION, or the name of the one kind of evidence that is the score
-    trace: TraceSettings = TraceSettings()
+    trajectory: TrajectorySettings = TrajectorySettings()
+    usual_references: Annotated[int, Meta(ge=1)] = 5  # fewer than these earn no leniency
     ivector: IVectorSettings | None = None
     alignment: AlignmentSettings | None = None
     habits: HabitSettings | None = None
@@ -40,41 +40,43 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Model:
+    """The scorers that the settings switch on, and the rule that makes one score of them."""
+
     def __init__(self, settings: Settings, files: Files) -> None:
         self.settings = settings
-        self._scorers: dict[str, Scorer[Any]] = {
-            name: scorer(getattr(settings, name), files)
-            for name, scorer in SCORERS.items()
-            if getattr(settings, name) is not None
+        self.scorers = {
+            name: each.scorer(files)
+            for name, each in asdict(settings).items()
+            if isinstance(each, ScorerSettings)
         }
-        # It stands apart because it needs the ink's size and tilt, which a trace has lost.
-        self._whole = settings.whole and WholeScorer(settings.whole, files)
         self._fusion = Fusion(files["fusion.npz"]) if settings.decided_by == FUSION else None
-        self.personal = settings.personal and PersonalScorer(settings.personal, files)
+        self._reason_by_evidence = {
+            name: reason
+            for scorer in self.scorers.values()
+            for reason, names in scorer.evidence_by_reason.items()
+            for name in names
+        }
 
     def describe(self, signature: Signature) -> Descriptions:
-        path = trace(signature, self.settings.trace)
-        described = {name: scorer.describe(path) for name, scorer in self._scorers.items()}
-        if self._whole:
-            described["whole"] = global_features(signature, path)
-        return described
+        trajectory = trajectory_of(signature, self.settings.trajectory)
+        return {
+            name: scorer.describe(trajectory)
+            for name, scorer in self.scorers.items()
+            if not scorer.builds_on
+        }
 
     def enroll(self, references: Sequence[Descriptions]) -> dict[str, Arrays]:
         parts = {
-            name: scorer.enroll([reference[name] for reference in references])
-            for name, scorer in self._scorers.items()
+            name: scorer.enroll([reference[scorer.builds_on or name] for reference in references])
+            for name, scorer in self.scorers.items()
         }
-        if self._whole:
-            parts["whole"] = self._whole.enroll([reference["whole"] for reference in references])
         return parts | {"references": {"count": np.array(len(references))}}
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
-        count = max(reference_count(template), SPREAD_REFERENCES)
+        count = max(reference_count(template), self.settings.usual_references)
         evidence = {REFERENCE_COUNT: 1 - 1 / count}
-        for name, scorer in self._scorers.items():
-            evidence |= scorer.compare(template[name], probe[name])
-        if self._whole:
-            evidence |= self._whole.compare(template["whole"], probe["whole"])
+        for name, scorer in self.scorers.items():
+            evidence |= scorer.compare(template.get(name, {}), probe[scorer.builds_on or name])
         return evidence
 
     def score(self, evidence: Evidence) -> float:
@@ -86,10 +88,11 @@ class Model:
 
     def explain(self, evidence: Evidence) -> tuple[str, ...]:
         """What lowered the score most, in words."""
-        if self._fusion is None:
-            return reasons({})
-        rule = self._fusion.rule(evidence)
-        return reasons(dict(zip(rule.names, rule.contributions(evidence).tolist(), strict=True)))
+        contributions = {}
+        if self._fusion:
+            rule = self._fusion.rule(evidence)
+            contributions = dict(zip(rule.names, rule.contributions(evidence), strict=True))
+        return reasons(contributions, self._reason_by_evidence)
 
 
 def reference_count(template: dict[str, Arrays]) -> int:

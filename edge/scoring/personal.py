@@ -1,7 +1,8 @@
 """Per-writer models, which head office fits: an SVM-2, or the combined method's network."""
 
 import math
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal
 
 import msgspec
 import numpy as np
@@ -9,7 +10,7 @@ from msgspec import Meta, Struct
 
 from edge.arrays import Array, Arrays, from_npz
 from edge.scoring.graph import Graph
-from edge.scoring.scorer import Evidence, Files
+from edge.scoring.scorer import Evidence, Files, Scorer, ScorerSettings
 
 FORMAT = 1
 MAX_MODEL_BYTES = 1 << 20
@@ -17,11 +18,14 @@ EXAMPLES = "svm_examples.npz"
 PERSONAL = "personal"  # its evidence, which is the score wherever it is at hand
 
 
-class PersonalSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class PersonalSettings(ScorerSettings, frozen=True):
     model: Literal["svm", "network"]
     # These put its output on the shared scorer's scale, where the thresholds are.
     gain: Annotated[float, Meta(gt=0)] = 1.0
     bias: float = 0.0
+
+    def scorer(self, files: Files) -> "PersonalScorer":
+        return PersonalScorer(self, files)
 
 
 class _Stored(Struct):
@@ -35,7 +39,8 @@ def pack(bundle: str, graph: bytes) -> bytes:
     return msgspec.msgpack.encode(_Stored(FORMAT, bundle, graph))
 
 
-def unpack(bundle: str, model: bytes) -> bytes:
+def unpack(bundle: str, model: bytes) -> Arrays:
+    """What a packed model adds to this scorer's part of a template. Raises `ValueError`."""
     if len(model) > MAX_MODEL_BYTES:
         raise ValueError(f"it is over {MAX_MODEL_BYTES >> 20} MiB")
     stored = msgspec.msgpack.decode(model, type=_Stored)
@@ -43,7 +48,7 @@ def unpack(bundle: str, model: bytes) -> bytes:
         raise ValueError(f"it has format {stored.format}, not {FORMAT}")
     if stored.bundle != bundle:
         raise ValueError("it was fitted for another bundle")
-    return stored.graph
+    return {"graph": np.frombuffer(stored.graph, np.uint8)}
 
 
 class Examples:
@@ -61,18 +66,26 @@ class Examples:
         return np.asarray(np.exp(self.gamma * (2 * offsets @ self.offsets.T - squares)))
 
 
-class PersonalScorer:
+class PersonalScorer(Scorer[Array]):
+    """Runs the writer's own graph, which `unpack` adds to a template after enrolment."""
+
     def __init__(self, settings: PersonalSettings, files: Files) -> None:
         self._settings = settings
         self._examples = Examples(files[EXAMPLES]) if settings.model == "svm" else None
+        self.builds_on = "ivector" if self._examples else "whole"
 
-    def compare(self, graph: Graph, template: dict[str, Arrays], probe: dict[str, Any]) -> Evidence:
-        """Nothing where the probe lacks a channel that the model needs."""
+    def enroll(self, references: Sequence[Array]) -> Arrays:
+        return {"mean": np.mean(references, axis=0)}
+
+    def compare(self, template: Arrays, probe: Array) -> Evidence:
+        """Nothing without a model, or where the probe lacks a channel that the model needs."""
+        if "graph" not in template:
+            return {}
+        inputs = probe
         if self._examples:
-            offset = probe["ivector"] - template["ivector"]["mean"]
+            offset = probe - template["mean"]
             inputs = np.concatenate([self._examples.kernel(offset[None])[0], offset])
-        else:
-            inputs = probe["whole"]
+        graph = Graph(template["graph"].tobytes())
         output = float(graph(inputs.astype(np.float32)).item())
         score = self._settings.gain * output + self._settings.bias
         return {} if math.isnan(score) else {PERSONAL: score}

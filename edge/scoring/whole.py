@@ -3,27 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
 
 from edge.arrays import Array, Arrays, from_npz
-from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files
+from edge.features.trajectory import Trajectory
+from edge.features.whole import global_features
+from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, Scorer, ScorerSettings
 
 WHOLE = "whole.npz"
 CLOSENESS = "closeness"
 
 
-class WholeSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    pass
+class WholeSettings(ScorerSettings, frozen=True):
+    spread_references: int = SPREAD_REFERENCES
+
+    def scorer(self, files: Files) -> "WholeScorer":
+        return WholeScorer(self, files)
 
 
-class WholeScorer:
+class WholeScorer(Scorer[Array]):
     """How far a signature's global features lie from the references', in their own spreads."""
 
     def __init__(self, settings: WholeSettings, files: Files) -> None:
         self._usual_variance = from_npz(files[WHOLE])["variance"]
+        self._settings = settings
+
+    def describe(self, trajectory: Trajectory) -> Array:
+        return global_features(trajectory)
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
-        variance = (np.var(references[:SPREAD_REFERENCES], axis=0) + self._usual_variance) / 2
+        first = references[: self._settings.spread_references]
+        variance = (np.var(first, axis=0) + self._usual_variance) / 2
         return {"usual": np.mean(references, axis=0), "variance": variance + 1e-12}
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:

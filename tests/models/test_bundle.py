@@ -55,7 +55,7 @@ def test_damaged_files_are_refused(folder, name, damage, cause):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (lambda m: m.update(format=2, settings="changed"), "format 2 is newer"),
+        (lambda m: m.update(format=3, settings="changed"), "format 3 is newer"),
         (lambda m: m["files"]["svm.onnx"].update(bytes=MAX_BUNDLE_BYTES), "oversized"),
         (lambda m: m["files"].update({"../svm.onnx": m["files"]["svm.onnx"]}), "damaged.*files"),
         (lambda m: m["files"].update({"more.npz": m["files"]["ubm.npz"]}), "more.npz is missing"),

@@ -12,14 +12,14 @@ from scipy.stats import multivariate_normal, norm, rankdata
 
 from edge.features.local import derivative, local_features
 from edge.features.normalise import warp
-from edge.features.trace import Trace
+from edge.features.trajectory import Trajectory
 from edge.scoring.compensation import wccn, within_covariance
+from edge.scoring.dtw import distances
 from edge.scoring.graph import Graph
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
-from edge.scoring.warping import distances
 from trainer.fitting import total_variability, ubm
-from trainer.fitting.warping import export_warping
+from trainer.fitting.dtw import export_dtw
 
 seeds = st.integers(0, 2**32 - 1)
 COMPONENTS, FEATURES, RANK = 5, 3, 4
@@ -143,7 +143,7 @@ def test_the_derivative_is_the_slope_of_a_line_through_five_samples(seed):
 def test_local_features_of_a_circle():
     radius, step = 3.0, 0.05
     angle = step * np.arange(200)
-    circle = Trace(radius * np.exp(1j * angle), None, np.ones(200), angle, 100)
+    circle = Trajectory(radius * np.exp(1j * angle), None, np.ones(200), angle, 100, ink=None)
     _, _, heading, speed, log_radius, acceleration, *changes = local_features(circle)[8:-8].T
     assert_allclose(np.exp(1j * heading), 1j * np.exp(1j * angle[8:-8]), atol=1e-3)
     assert_allclose(speed, radius * step, rtol=0.01)
@@ -162,6 +162,6 @@ def test_the_graph_finds_the_cheapest_path(seed, rows, columns):
     best[0, 0] = 0
     for i, j in np.ndindex(rows, columns):
         best[i + 1, j + 1] = costs[i, j] + min(best[i, j], best[i, j + 1], best[i + 1, j])
-    path = Graph(export_warping())(costs)
+    path = Graph(export_dtw())(costs)
     assert path[:, [0, -1]].T.tolist() == [[0, 0], [rows - 1, columns - 1]]
     assert costs[*path].sum() == pytest.approx(best[-1, -1], rel=1e-5)

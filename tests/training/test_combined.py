@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.stats import pearsonr
 
 from edge import Signature
-from edge.features.trace import TraceSettings
+from edge.features.trajectory import TrajectorySettings
 from edge.features.whole import RESCALING
 from tests.training.support import training, unseen
 from trainer.fitting.whole import measure
@@ -20,7 +20,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def features(signature):
-    return measure([signature], TraceSettings())[0]
+    return measure([signature], TrajectorySettings())[0]
 
 
 def test_the_features_of_a_known_shape():
@@ -51,7 +51,7 @@ def test_rotation_and_translation_are_undone(angle, shift):
 
 def test_an_absent_channel_is_left_out_of_the_common_set():
     bare = [[replace(s, pressure=None) for s in writer.genuine] for writer in unseen()]
-    common = pleiades.common_features([measure(each, TraceSettings()) for each in bare])
+    common = pleiades.common_features([measure(each, TrajectorySettings()) for each in bare])
     assert 5 < len(common) < 22
     assert not {22, 23} & set(common)
 

@@ -9,7 +9,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from edge import PenproofError, UnusableSignature, Verifier
 from edge.arrays import unit
-from edge.features.trace import TraceSettings, trace
+from edge.features.trajectory import TrajectorySettings, trajectory_of
 from edge.scoring.compensation import nap, within_covariance
 from edge.scoring.ivector import IVectorSettings, frames
 from tests.training.support import tiny, training, unseen
@@ -55,7 +55,9 @@ def test_lda_spans_the_same_space_as_scikit_learn(seed):
 
 def test_mvn_and_the_rate_shape_the_frames():
     signature, settings = unseen()[0].genuine[0], IVectorSettings(normalisation="mvn")
-    full, half = (frames(trace(signature, TraceSettings(rate)), settings) for rate in (100, 50))
+    full, half = (
+        frames(trajectory_of(signature, TrajectorySettings(rate)), settings) for rate in (100, 50)
+    )
     assert len(half) == pytest.approx(len(full) / 2, abs=1)
     assert (full.mean(axis=0), full.std(axis=0)) == (
         pytest.approx(0, abs=1e-3),

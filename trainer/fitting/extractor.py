@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import default_rng
 
 from edge.arrays import Array, Arrays
-from edge.features.trace import TraceSettings, trace
+from edge.features.trajectory import TrajectorySettings, trajectory_of
 from edge.scoring.ivector import IVectorSettings, frames
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Statistics, Ubm
@@ -44,18 +44,21 @@ class Shard:
 
 
 def extract_features(
-    corpus: Corpus, tracing: TraceSettings, settings: IVectorSettings, checkpoints: Checkpoints
+    corpus: Corpus, tracing: TrajectorySettings, settings: IVectorSettings, checkpoints: Checkpoints
 ) -> list[Shard]:
     """One for each of `shards(corpus)`."""
     return list(each(partial(_extract, tracing, settings, checkpoints), shards(corpus), "features"))
 
 
 def _extract(
-    tracing: TraceSettings, settings: IVectorSettings, checkpoints: Checkpoints, writers: Corpus
+    tracing: TrajectorySettings,
+    settings: IVectorSettings,
+    checkpoints: Checkpoints,
+    writers: Corpus,
 ) -> Shard:
     key = key_of("frames", writers, tracing, settings.normalisation, settings.warp_window)
     if not checkpoints.has(key):
-        parts = [frames(trace(each, tracing), settings) for each in all_signatures(writers)]
+        parts = [frames(trajectory_of(each, tracing), settings) for each in all_signatures(writers)]
         ends = np.cumsum([len(part) for part in parts])
         checkpoints.write(key, {"frames": np.concatenate(parts), "ends": ends})
     return Shard(checkpoints, key)

@@ -40,7 +40,7 @@ def fit_ivector(
     """The scorer's files. As in the paper, forgeries help to fit the UBM and the T-matrix."""
     assert settings.ivector
     seed = int(rng.integers(2**31))
-    parts = extractor.extract_features(corpus, settings.trace, settings.ivector, checkpoints)
+    parts = extractor.extract_features(corpus, settings.trajectory, settings.ivector, checkpoints)
     mixture = extractor.fit_ubm(parts, plan.components, plan.ubm_iterations, seed)
     matrix = extractor.fit_t_matrix(parts, mixture, plan.rank, plan.t_iterations, seed)
     files = {"ubm.npz": to_npz(**mixture), "t_matrix.npz": to_npz(matrix=matrix.astype(np.float16))}

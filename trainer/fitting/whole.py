@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array, to_npz
-from edge.features.trace import TraceSettings, trace
+from edge.features.trajectory import TrajectorySettings, trajectory_of
 from edge.features.whole import global_features
 from firmware_bridge import Signature
 from trainer.corpus import Corpus
@@ -18,12 +18,12 @@ SAMPLE_SIGNATURES = 15_000
 COHORT = 500
 
 
-def measure(signatures: Sequence[Signature], tracing: TraceSettings) -> Array:
+def measure(signatures: Sequence[Signature], tracing: TrajectorySettings) -> Array:
     """(signatures, 24) global features."""
-    return np.array([global_features(each, trace(each, tracing)) for each in signatures])
+    return np.array([global_features(trajectory_of(each, tracing)) for each in signatures])
 
 
-def fit_whole(corpus: Corpus, tracing: TraceSettings, rng: Generator) -> bytes:
+def fit_whole(corpus: Corpus, tracing: TrajectorySettings, rng: Generator) -> bytes:
     """The common set, a writer's usual variance, and strangers to serve as random forgeries."""
     chosen = sample([writer for writer in corpus if len(writer.genuine) > 1], SAMPLE_SIGNATURES)
     writers = [measure(writer.genuine, tracing) for writer in chosen]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.random import Generator, default_rng
 
 from edge.arrays import Array
-from edge.features.trace import TraceSettings
+from edge.features.trajectory import TrajectorySettings
 from trainer.corpus import Corpus, CorpusError
 from trainer.evaluation.figures import bootstrap, equal_error_rate
 from trainer.fitting.whole import measure
@@ -63,7 +63,7 @@ def reproduce(corpus: Corpus) -> list[PaperTable]:
             f"the combined method's experiments need {LEAST_WRITERS} writers with "
             f"{LEAST_SIGNATURES} genuine signatures and as many skilled forgeries"
         )
-    tracing = TraceSettings()
+    tracing = TrajectorySettings()
     writers = [
         (measure(w.genuine[:10], tracing), measure(w.forgeries[:10], tracing)) for w in usable
     ]

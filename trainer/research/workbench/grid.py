@@ -62,7 +62,7 @@ def _front_end(cell: Cell) -> tuple[object, ...]:
     settings, plan = cell.recipe.settings, cell.recipe.ivector
     style = settings.ivector
     return (
-        (cell.seed, settings.trace, settings.alignment, settings.habits, settings.whole),
+        (cell.seed, settings.trajectory, settings.alignment, settings.habits, settings.whole),
         style and (style.normalisation, style.warp_window, style.unit_length),
         (plan.components, plan.rank, plan.ubm_iterations, plan.t_iterations),
     )

@@ -13,24 +13,25 @@ from firmware_bridge import Signature, UnusableSignature
 MIN_SAMPLES = 8
 MIN_INK_S = 0.1
 MAX_INK_S = 120.0
-# Slower ink is sampled more sparsely, since alignment costs the square of the length.
-MAX_SAMPLES = 2000
 MIN_SIZE_MM = 1.0
-# A longer silence is a pen at rest. It is shortened, so that one pause cannot swamp the rest.
-MAX_REST_S = 0.2
 # Far below any real movement. It keeps rounding noise from giving a resting pen a direction.
 STILL = 1e-6
 
 
-class TraceSettings(Struct, frozen=True, forbid_unknown_fields=True):
+class TrajectorySettings(Struct, frozen=True, forbid_unknown_fields=True):
     rate_hz: Annotated[int, Meta(ge=25, le=200)] = 100
     low_pass_hz: Annotated[float, Meta(ge=1)] = 20.0
     max_lift_s: Annotated[float, Meta(ge=0.01, le=1)] = 0.15
     upright: bool = False  # shear the slant away, since it changes from day to day
+    min_lift_s: Annotated[float, Meta(ge=0.001, le=0.01)] = 0.01
+    # A longer silence is a pen at rest. It is shortened, so that one pause cannot swamp the rest.
+    max_rest_s: Annotated[float, Meta(ge=0.05, le=1)] = 0.2
+    # Slower ink is sampled more sparsely, since alignment costs the square of the length.
+    max_samples: Annotated[int, Meta(ge=100, le=4000)] = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Trace:
+class Trajectory:
     """A smoothed path of n samples, with each pen lift bridged by a straight line.
 
     Attributes:
@@ -38,6 +39,7 @@ class Trace:
         pressure: (n,) in units of the signature's mean, or None without a live pressure channel.
         inked: (n,) 1 on ink and 0 on a bridge.
         clock: (n,) seconds since the first touch, with lifts at their real length.
+        ink: the signature that it was made from.
     """
 
     position: Array
@@ -45,6 +47,7 @@ class Trace:
     inked: Array
     clock: Array
     rate_hz: float
+    ink: Signature
 
     @cached_property
     def velocity(self) -> Array:
@@ -57,14 +60,14 @@ class Trace:
         return slope(self.velocity)
 
 
-def trace(signature: Signature, settings: TraceSettings) -> Trace:
+def trajectory_of(signature: Signature, settings: TrajectorySettings) -> Trajectory:
     """Resample, smooth and centre a signature, or refuse one that cannot be scored."""
     landings = signature.stroke_starts[1:]
-    steps = np.minimum(signature.t[1:] - signature.t[:-1], MAX_REST_S)
-    steps[landings - 1] = np.clip(steps[landings - 1], 0.01, settings.max_lift_s)
+    steps = np.minimum(signature.t[1:] - signature.t[:-1], settings.max_rest_s)
+    steps[landings - 1] = np.clip(steps[landings - 1], settings.min_lift_s, settings.max_lift_s)
     _check(signature, ink_s=steps.sum() - steps[landings - 1].sum(), total_s=steps.sum())
     times = np.concatenate([[0], steps.cumsum()])
-    rate_hz = min(settings.rate_hz, MAX_SAMPLES / times[-1])
+    rate_hz = min(settings.rate_hz, settings.max_samples / times[-1])
     grid = np.arange(int(times[-1] * rate_hz + 1e-6) + 1) / rate_hz
 
     kernel = _low_pass_kernel(settings.low_pass_hz / settings.rate_hz)
@@ -83,7 +86,7 @@ def trace(signature: Signature, settings: TraceSettings) -> Trace:
         pressure = np.interp(grid, times, signature.pressure / signature.pressure.mean())
         pressure = smooth(pressure, kernel)
     clock = np.interp(grid, times, signature.t - signature.t[0])
-    return Trace(position / radius, pressure, inked, clock, rate_hz)
+    return Trajectory(position / radius, pressure, inked, clock, rate_hz, signature)
 
 
 def _slant(velocity: Array) -> float:

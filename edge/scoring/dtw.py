@@ -1,0 +1,51 @@
+"""Elastic alignment of one signature with another, by dynamic time warping (DTW)."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.features.motion import MOTION
+from edge.scoring.graph import Graph
+
+
+class Aligned(NamedTuple):
+    samples: Array  # (model's length, columns): the signature where it meets each of the model's
+    cost: float  # of the path, for each sample of the model
+    rows: Array  # (steps,) the path, as indices into the model
+    columns: Array  # and into the signature
+
+
+@dataclass(frozen=True)
+class Aligner:
+    """Finds the path on every `stride`th sample, and then refines it between samples."""
+
+    cheapest_path: Graph  # through a matrix of costs
+    stride: int
+    max_slide: float  # samples
+    slide_damping: float
+
+    def align(self, model: Array, samples: Array, slopes: Array) -> Aligned:
+        """Align (n, columns) samples with a model, going by their first MOTION columns."""
+        wanted = model[:, :MOTION]
+        costs = distances(wanted, samples[:: self.stride, :MOTION])
+        rows, steps = self.cheapest_path(costs)
+        columns = self.stride * steps
+        nearest = np.rint(np.bincount(rows, columns) / np.bincount(rows)).astype(np.intp)
+        here, onward = samples.take(nearest, axis=0), slopes.take(nearest, axis=0)
+        # Slide each sample along its tangent, or the clock's grain would pass for a difference.
+        tangent = onward[:, :MOTION]
+        slide = np.vecdot(wanted - here[:, :MOTION], tangent)
+        slide /= np.vecdot(tangent, tangent) + self.slide_damping
+        here += slide.clip(-self.max_slide, self.max_slide)[:, None] * onward
+        return Aligned(here, float(costs[rows, steps].sum()) / len(model), rows, columns)
+
+
+def distances(first: Array, second: Array) -> Array:
+    """Between each row of one and each row of the other, by one matrix product."""
+    squares = first @ (-2 * second).T
+    # The constant keeps every cost above zero, where paths would tie.
+    squares += np.vecdot(first, first)[:, None] + np.float32(1e-3)
+    squares += np.vecdot(second, second)
+    return np.asarray(np.sqrt(np.abs(squares, out=squares), out=squares))
