@@ -4,6 +4,8 @@ import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from edge.spreadsheet import as_text
+
 
 def aligned(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     """Columns that line up, and are Markdown too."""
@@ -17,10 +19,4 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
     with path.open("w", newline="", encoding="utf-8-sig") as file:
         table = csv.writer(file)
         table.writerow(header)
-        table.writerows([*map(_inert, row)] for row in rows)
-
-
-def _inert(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    risky = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{value}" if risky else value
+        table.writerows([*map(as_text, row)] for row in rows)

@@ -13,10 +13,9 @@ from edge.commands._state import add_state_option
 from edge.errors import DamagedRecord
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import read_receipt
+from edge.spreadsheet import as_text
 from edge.store.audit import Entry, Head
 from edge.store.store import Store
-
-FORMULA_STARTS = ("=", "+", "-", "@")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -63,12 +62,7 @@ def _check_against(store: Store, path: Path) -> None:
 def _print_csv(entries: Iterable[Entry]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(Entry.__struct_fields__)
-    writer.writerows(map(_as_text, msgspec.structs.astuple(entry)) for entry in entries)
-
-
-def _as_text(cell: object) -> object:
-    """Keep a spreadsheet from running a customer ID as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
+    writer.writerows(map(as_text, msgspec.structs.astuple(entry)) for entry in entries)
 
 
 def _print_json(head: Head, entries: Iterable[Entry]) -> None:
