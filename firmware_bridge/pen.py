@@ -10,6 +10,7 @@ from firmware_bridge.errors import PenproofError
 # A width outside these comes from a driver that states its resolution in the wrong unit.
 PLAUSIBLE_WIDTH_MM = (30.0, 2500.0)
 ASSUMED_WIDTH_MM = 150.0
+MM_PER_INCH = 25.4
 
 State = Literal["searching", "ready", "unplugged", "not-permitted", "unsupported", "busy", "faulty"]
 
@@ -38,17 +39,26 @@ class Sample(NamedTuple):
     tilt_y: float = 0.0
 
 
-class Mishap(Enum):
+class Interruption(Enum):
+    """Something that spoils the samples around it."""
+
     LOST = auto()  # Samples went missing.
     PALM = auto()  # The stroke under way turned out to be a resting hand.
 
 
-Report = Sample | Mishap
+Report = Sample | Interruption
 
 
 @dataclass(frozen=True)
 class Tablet:
-    """A writing surface. Width and height share one unit, so their ratio is true."""
+    """A writing surface. Width and height share one unit, so their ratio is true.
+
+    Attributes:
+        model: what its signatures name as their `device`, or None if it cannot say.
+        shape_is_certain: its protocol fixes the ratio of width to height, so no setting may.
+        shared: the desktop hears it too, as it does a touch screen.
+        placed: calibration has shown that it lies over the kiosk's window.
+    """
 
     name: str
     width: float
@@ -56,13 +66,25 @@ class Tablet:
     unit: Literal["mm", "device"]
     has_pressure: bool = True
     has_tip: bool = True
-    on_screen: bool = False
+    model: str | None = None
+    shape_is_certain: bool = False
+    shared: bool = False
+    placed: bool = False
+
+    @property
+    def presses_buttons(self) -> bool:
+        return self.shared or self.placed
 
     @property
     def rough_size_mm(self) -> tuple[float, float]:
         """Good enough to tell a tap from a line where the real size is unknown."""
         scale = 1.0 if self.unit == "mm" else ASSUMED_WIDTH_MM / self.width
         return self.width * scale, self.height * scale
+
+
+def usb_model(name: str, usb_id: str) -> str:
+    """Return a tablet's model. It takes both parts, since makers reuse names and also ids."""
+    return f"{name} ({usb_id})"
 
 
 def surface(
@@ -85,6 +107,9 @@ class Link(Protocol):
 
     def read(self) -> list[Report]:
         """What has arrived, without blocking. Raises OSError once the device has gone."""
+
+    def wipe(self, then_ink: bool) -> None:
+        """Wipe the pad's own screen, if it has one, and say whether it shows ink from now on."""
 
     def close(self) -> None: ...
 

@@ -8,9 +8,14 @@ from edge.errors import Conflict
 from firmware_bridge import PenproofError, Signature, parse_signature
 from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
 
+# Long enough to see a bad start and reach Clear. Whoever has finished presses Done.
+SCREEN_PAUSE_S = 5.0
+
 
 class Pad:
     """Waits for one signature."""
+
+    pause_s: float | None = None  # the lift that ends a signature, if any does
 
     def __init__(self) -> None:
         self._loop = asyncio.get_running_loop()
@@ -25,8 +30,18 @@ class Pad:
     def send(self, content: bytes) -> None:
         raise Conflict("this session takes ink from the tablet alone")
 
-    def clear(self) -> None:
+    @property
+    def seconds_left(self) -> float | None:
+        """The time until it gives up, or None while it has ink and will not."""
         raise NotImplementedError
+
+    def extend(self) -> None:
+        """Start the time-out again, and keep the ink."""
+        raise NotImplementedError
+
+    def clear(self) -> None:
+        """Start the time-out again, and forget the ink."""
+        self.extend()
 
     def cancel(self) -> None:
         self._end(CaptureCancelled("the session was cancelled"))
@@ -57,9 +72,17 @@ class TabletPad(Pad):
         super().__init__()
         self._on_ink = on_ink
         self._wipes = 0
-        self._capture = reader.capture(self._hand_over, area, timeout_s)
+        self._capture = reader.capture(self._hand_over, area, timeout_s, SCREEN_PAUSE_S)
+        self.pause_s = self._capture.pause_s
         self._ended = asyncio.wrap_future(self._capture.future)
         self._follow(self._ended)
+
+    @property
+    def seconds_left(self) -> float | None:
+        return self._capture.seconds_left
+
+    def extend(self) -> None:
+        self._capture.extend()
 
     def done(self) -> None:
         self._capture.done()
@@ -71,8 +94,7 @@ class TabletPad(Pad):
     def cancel(self) -> None:
         super().cancel()
         # Whoever is still writing goes on into this capture, and not into the next customer's.
-        if not self._capture.has_ink:
-            self._capture.cancel()
+        self._capture.abandon()
 
     async def quiet(self) -> None:
         with suppress(PenproofError):
@@ -87,6 +109,8 @@ class TabletPad(Pad):
 
 
 class PostedPad(Pad):
+    """Takes a file."""
+
     def __init__(self, timeout_s: float) -> None:
         super().__init__()
         self._timeout_s = timeout_s
@@ -98,11 +122,17 @@ class PostedPad(Pad):
         if self._sent:
             raise Conflict("a signature is being checked already")
         self._sent = True
+        self._timer.cancel()
         self._follow(self._loop.run_in_executor(None, parse_signature, content))
 
-    def clear(self) -> None:
-        self._timer.cancel()
-        self._timer = self._start_timer()
+    @property
+    def seconds_left(self) -> float | None:
+        return None if self._sent else max(0.0, self._timer.when() - self._loop.time())
+
+    def extend(self) -> None:
+        if not (self._sent or self._result.done()):
+            self._timer.cancel()
+            self._timer = self._start_timer()
 
     def _start_timer(self) -> asyncio.TimerHandle:
         timeout = CaptureTimeout(f"nobody signed within {self._timeout_s:g} s")

@@ -178,7 +178,9 @@ class SessionManager:
             self.announce()
 
         tablet = self.reader.status.tablet
-        area = settings.pen.area or (self.signing_area if tablet and tablet.on_screen else None)
+        area = settings.pen.area or (
+            self.signing_area if tablet and tablet.presses_buttons else None
+        )
         self._last_tablet_pad = TabletPad(self.reader, area, settings.screen.timeout_s, show)
         return self._last_tablet_pad
 

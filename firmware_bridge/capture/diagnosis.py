@@ -10,7 +10,7 @@ from firmware_bridge.capture.mounting import Mounting, is_pressed
 from firmware_bridge.capture.settings import PenSettings
 from firmware_bridge.channels import unit_pressure
 from firmware_bridge.clock import sample_period
-from firmware_bridge.pen import Mishap, Report, Sample, Tablet
+from firmware_bridge.pen import Interruption, Report, Sample, Tablet
 
 SLOWEST_GOOD_RATE_HZ = 50
 # The two signs of contact always differ a little where a stroke begins and ends.
@@ -42,7 +42,7 @@ def diagnose(tablet: Tablet, settings: PenSettings, reports: Sequence[Report]) -
             "the device states no plausible size, so ink may be stretched;"
             " measure it and set width_mm and height_mm"
         )
-    if Mishap.LOST in reports:
+    if Interruption.LOST in reports:
         problems.append(
             "events were lost; check the cable, and that the computer is not overloaded"
         )

@@ -21,6 +21,7 @@ class Mounting:
     def __init__(self, tablet: Tablet, settings: PenSettings) -> None:
         if settings.width_mm and settings.height_mm:
             tablet = replace(tablet, width=settings.width_mm, height=settings.height_mm, unit="mm")
+        tablet = replace(tablet, model=settings.model or tablet.model)
         self._quarter_turns = settings.rotation // 90
         if self._quarter_turns % 2:
             tablet = replace(tablet, width=tablet.height, height=tablet.width)

@@ -101,11 +101,18 @@ class PenReader:
             return self.status.tablet
 
     def capture(
-        self, on_ink: OnInk | None = None, area: Area | None = None, timeout_s: float | None = None
+        self,
+        on_ink: OnInk | None = None,
+        area: Area | None = None,
+        timeout_s: float | None = None,
+        usual_pause_s: float | None = None,
     ) -> Capture:
-        """Start collecting one signature. While the device is away, the capture waits for it."""
+        """Start collecting one signature. While the device is away, the capture waits for it.
+
+        A lift of `usual_pause_s` ends the signature, unless the settings name another pause.
+        """
         timeout_s = self.settings.timeout_s if timeout_s is None else timeout_s
-        capture = Capture(self.settings, area, timeout_s, on_ink, self._changing)
+        capture = Capture(self.settings, area, timeout_s, usual_pause_s, on_ink, self._changing)
         with self._changing():
             capture.attach(self._mounting)
             self._captures.append(capture)

@@ -11,15 +11,19 @@ from firmware_bridge.capture.mounting import Mounting
 from firmware_bridge.capture.settings import Area, PenSettings
 from firmware_bridge.capture.strokes import assemble
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.pen import Mishap, Report, Sample, Tablet
+from firmware_bridge.pen import Interruption, Report, Sample, Tablet
 from firmware_bridge.signature import Signature
 
 MAX_SAMPLES = 250_000
+# 3 of the development corpora's 1,800 genuine signatures hold a longer lift.
+USUAL_PAUSE_S = 2.0
 # A tip that stays down this long without moving is stuck, or resting after the last stroke.
 STUCK_S = 5.0
 TAP_MM = 3.0
 # The time that a tap on Done may take to come back from the page.
 CLICK_S = 0.5
+# A tap this soon after the start is the second half of a double tap on the button that began it.
+DOUBLE_TAP_S = 0.7
 # If Done follows the last ink this closely, more may be on its way through a serial bridge.
 IN_FLIGHT_S = 0.03
 
@@ -34,7 +38,10 @@ class InkPoint(NamedTuple):
 
 
 class Segmenter:
-    """Collects one signature from mounted reports."""
+    """Collects one signature from mounted reports.
+
+    `area` and `pause_s` may be changed while it does. `started_at` is when the signer was asked.
+    """
 
     def __init__(
         self,
@@ -42,11 +49,14 @@ class Segmenter:
         settings: PenSettings,
         area: Area | None = None,
         pen_down: bool = False,
+        started_at: float = -math.inf,
     ) -> None:
+        self.area = area
+        self.pause_s = settings.pause_s or USUAL_PAUSE_S
         self._tablet = tablet
         self._settings = settings
-        self._area = area or settings.area
         self._pen_down = pen_down
+        self._started_at = started_at
         self.clear()
         self._joined_mid_stroke = pen_down
 
@@ -55,6 +65,7 @@ class Segmenter:
         self._samples: list[Sample] = []
         self._stroke_start = 0
         self._inking = False
+        self._held_back: list[Sample] = []
         self._joined_mid_stroke = False
         self._joined_at: Sample | None = None
         self._missed_start = False
@@ -67,7 +78,7 @@ class Segmenter:
     @property
     def deadline(self) -> float:
         """When the signature is over unless more ink comes; infinite before there is any."""
-        pause = self._settings.pause_s
+        pause = self.pause_s
         return min(
             self._last_ink_at + (max(pause, STUCK_S) if self._inking else pause),
             self._first_ink_at + self._settings.max_duration_s,
@@ -79,9 +90,12 @@ class Segmenter:
         ink = []
         for report in reports:
             if isinstance(report, Sample):
-                ink += self._take(report, now)
-            elif report is Mishap.LOST:
+                for sample in self._without_double_tap(report, now):
+                    ink += self._take(sample, now)
+            elif report is Interruption.LOST:
                 raise UnusableSignature("some of the pen's events were lost; sign again")
+            elif self._held_back:
+                self._held_back, self._pen_down = [], True
             elif self._inking:
                 self._drop_last_stroke()
         if len(self._samples) > MAX_SAMPLES:
@@ -104,6 +118,18 @@ class Segmenter:
             raise UnusableSignature("there is no ink: nothing was signed")
         return assemble(self._samples, self._tablet)
 
+    def _without_double_tap(self, sample: Sample, now: float) -> list[Sample]:
+        """Holds back a very early stroke until it proves to be a line, and drops it otherwise."""
+        if not self._held_back:
+            early = self._tablet.presses_buttons and now < self._started_at + DOUBLE_TAP_S
+            if not (early and sample.tip and not self._pen_down and not self._samples):
+                return [sample]
+        self._held_back.append(sample)
+        if sample.tip and self._is_tap([self._held_back[0], sample]):
+            return []
+        stroke, self._held_back = self._held_back, []
+        return stroke if sample.tip else []
+
     def _take(self, sample: Sample, now: float) -> list[InkPoint]:
         landed = sample.tip and not self._pen_down
         self._pen_down = sample.tip
@@ -116,6 +142,8 @@ class Segmenter:
         if not self._inking:
             if self._samples:
                 self._samples.append(sample._replace(tip=False))
+                if landed and self._tablet.presses_buttons:
+                    self._last_ink_at = now  # It may be on Clear, which must get there first.
             return []
         if landed or sample[1:4] != self._samples[-1][1:4]:
             self._last_ink_at = now
@@ -134,16 +162,18 @@ class Segmenter:
             self._last_ink_at = now
 
     def _in_area(self, sample: Sample) -> bool:
-        if self._area is None:
+        area = self.area or self._settings.area
+        if area is None:
             return True
-        left, top, right, bottom = self._area
+        left, top, right, bottom = area
         return left <= sample.x <= right and top <= sample.y <= bottom
 
     def _pen_pressed_done(self) -> bool:
         """On a screen with no signing area, the tap on the button looks like a last dot."""
         recent = self._done_at - self._last_ink_at < CLICK_S
         stroke = [sample for sample in self._samples[self._stroke_start :] if sample.tip]
-        return self._tablet.on_screen and not self._area and recent and self._is_tap(stroke)
+        anywhere = not (self._settings.area or self.area)
+        return self._tablet.presses_buttons and anywhere and recent and self._is_tap(stroke)
 
     def _is_tap(self, stroke: list[Sample]) -> bool:
         width, height = self._tablet.rough_size_mm

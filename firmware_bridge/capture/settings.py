@@ -26,6 +26,7 @@ class PenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     """docs/devices.md describes each setting."""
 
     device: str = "auto"
+    model: Annotated[str, Meta(pattern=r"^[ -~]{1,100}$")] | None = None
     contact: Literal["button", "pressure", "both"] = "button"
     rotation: Literal[0, 90, 180, 270] = 0
     width_mm: Millimetres | None = None
@@ -34,8 +35,7 @@ class PenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     grab: bool | None = None
     baud: Annotated[int, Meta(ge=300, le=4_000_000)] | None = None
     parity: Literal["none", "odd", "even"] = "none"
-    # 3 of the development corpora's 1,800 genuine signatures hold a longer lift.
-    pause_s: Seconds = 2.0
+    pause_s: Seconds | None = None
     max_duration_s: Seconds = 60.0
     timeout_s: Seconds = 60.0
 

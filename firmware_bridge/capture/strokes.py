@@ -42,6 +42,7 @@ def assemble(samples: Sequence[Sample], tablet: Tablet) -> Signature:
         # Some devices declare tilt and never send it.
         tilt=tilt if np.ptp(tilt, axis=0).any() else None,
         surface=(tablet.width, tablet.height),
+        device=tablet.model,
     )
 
 

@@ -7,7 +7,7 @@ from concurrent.futures import Future, InvalidStateError
 from contextlib import AbstractContextManager, suppress
 
 from firmware_bridge.capture.mounting import Mounting
-from firmware_bridge.capture.segmenter import InkPoint, Segmenter
+from firmware_bridge.capture.segmenter import USUAL_PAUSE_S, InkPoint, Segmenter
 from firmware_bridge.capture.settings import Area, PenSettings
 from firmware_bridge.errors import PenproofError, UnusableSignature
 from firmware_bridge.pen import Report
@@ -25,7 +25,7 @@ class CaptureCancelled(PenproofError):
 
 
 class Capture:
-    """Made by `PenReader.capture`. `done`, `clear` and `cancel` may be called from any thread.
+    """Made by `PenReader.capture`. Its methods may be called from any thread.
 
     `future` ends with a Signature, or with UnusableSignature, CaptureTimeout or CaptureCancelled.
     """
@@ -35,14 +35,19 @@ class Capture:
         settings: PenSettings,
         area: Area | None,
         timeout_s: float,
+        pause_s: float | None,
         on_ink: OnInk | None,
         changing: Callable[[], AbstractContextManager[None]],
     ) -> None:
         self.future: Future[Signature] = Future()
+        self.pause_s = settings.pause_s or pause_s or USUAL_PAUSE_S
+        # Changes at each Clear, and is None when a pad with a screen is to show no ink for it.
+        self.sheet: object | None = object()
         self._settings = settings
         self._area = area
         self._timeout_s = timeout_s
-        self._gives_up_at = time.monotonic() + timeout_s
+        self._started_at = time.monotonic()
+        self._gives_up_at = self._started_at + timeout_s
         self._on_ink = on_ink
         self._changing = changing
         self._segmenter: Segmenter | None = None
@@ -56,6 +61,23 @@ class Capture:
         segmenter = self._segmenter
         return segmenter is not None and segmenter.has_ink
 
+    @property
+    def seconds_left(self) -> float | None:
+        """How long it still waits for the first ink. Once there is ink, it never times out."""
+        return None if self.has_ink else max(0.0, self._gives_up_at - time.monotonic())
+
+    def extend(self) -> None:
+        """Start the time-out again."""
+        with self._changing():
+            self._gives_up_at = time.monotonic() + self._timeout_s
+
+    def set_area(self, area: Area | None) -> None:
+        """Change where a stroke must begin to be ink."""
+        with self._changing():
+            self._area = area
+            if self._segmenter:
+                self._segmenter.area = area
+
     def done(self) -> None:
         """End the signature now, without waiting for a pause."""
         with self._changing():
@@ -67,9 +89,19 @@ class Capture:
     def clear(self) -> None:
         """Forget the ink so far, and start the time-out again."""
         with self._changing():
-            self._gives_up_at = time.monotonic() + self._timeout_s
+            self.extend()
+            self.sheet = object()
             if self._segmenter:
                 self._segmenter.clear()
+
+    def abandon(self) -> None:
+        """Cancel, but if somebody is writing, first take the rest of their ink unseen."""
+        with self._changing():
+            self.sheet = None
+            if self._segmenter and self.has_ink:
+                self._segmenter.pause_s = self._settings.pause_s or USUAL_PAUSE_S
+            else:
+                self.cancel()
 
     def cancel(self) -> None:
         with self._changing():
@@ -83,8 +115,10 @@ class Capture:
             self._end(UnusableSignature("the pad was disconnected while signing; sign again"))
         self._segmenter = None
         if mounting:
-            tablet, pen_down = mounting.tablet, mounting.pen_down
-            self._segmenter = Segmenter(tablet, self._settings, self._area, pen_down)
+            self._segmenter = Segmenter(
+                mounting.tablet, self._settings, self._area, mounting.pen_down, self._started_at
+            )
+            self._segmenter.pause_s = self.pause_s
 
     def advance(self, reports: list[Report], now: float) -> None:
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.events import Capabilities, Event
-from firmware_bridge.pen import Mishap, Report, Sample
+from firmware_bridge.pen import Interruption, Report, Sample
 
 # Older drivers give tilt no resolution; its range then stands for this much either way.
 NOMINAL_TILT_DEG = 64
@@ -29,7 +29,7 @@ class PenDecoder:
             elif kind == ev.EV_KEY:
                 self._key(code, bool(value))
             elif (kind, code) == (ev.EV_SYN, ev.SYN_DROPPED):
-                yield Mishap.LOST
+                yield Interruption.LOST
             elif (kind, code) == (ev.EV_SYN, ev.SYN_REPORT):
                 yield from self._frame(t)
 
@@ -86,7 +86,7 @@ class FingerDecoder:
                 if code == ev.ABS_MT_TRACKING_ID:
                     self._landed.append(self._slot)
             elif (kind, code) == (ev.EV_SYN, ev.SYN_DROPPED):
-                yield Mishap.LOST
+                yield Interruption.LOST
             elif (kind, code) == (ev.EV_SYN, ev.SYN_REPORT):
                 yield from self._frame(t)
 
@@ -94,7 +94,7 @@ class FingerDecoder:
         if self._followed and self._finger(self._followed[0]) != self._followed:
             slot, identity = self._followed
             if self._slots[slot][ev.ABS_MT_TRACKING_ID] == identity:
-                yield Mishap.PALM
+                yield Interruption.PALM
             yield Sample(t, *self._position)
             self._followed = None
         self._followed = self._followed or next(filter(None, map(self._finger, self._landed)), None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from firmware_bridge.pen import Tablet, surface
+from firmware_bridge.pen import Tablet, surface, usb_model
 
 EV_SYN, EV_KEY, EV_ABS = 0x00, 0x01, 0x03
 SYN_REPORT, SYN_DROPPED = 0, 3
@@ -43,13 +43,17 @@ class Axis(NamedTuple):
 
 @dataclass(frozen=True)
 class Capabilities:
-    """What an event node declares about itself."""
+    """What an event node declares about itself.
+
+    `direct` is INPUT_PROP_DIRECT. It tells a touch screen from a touchpad, but says nothing of a
+    pen: drivers set it on tablets that have no screen, and leave it off pen displays.
+    """
 
     name: str
     axes: Mapping[int, Axis]
     keys: Set[int]
-    on_screen: bool = False
-    usb_id: str = "0000:0000"
+    direct: bool = False
+    usb_id: str | None = None
 
     def has_axis(self, code: int, span: int = 1) -> bool:
         return code in self.axes and self.axes[code].span >= span
@@ -76,7 +80,7 @@ class Capabilities:
             return None
         if not senses_contact:
             return None
-        return "pen" if self.is_pen else "touch" if self.on_screen else "pointer"
+        return "pen" if self.is_pen else "touch" if self.direct else "pointer"
 
     @property
     def tablet(self) -> Tablet:
@@ -87,5 +91,5 @@ class Capabilities:
             # What a touch screen calls pressure is the size of the fingertip.
             has_pressure=self.has_axis(ABS_PRESSURE) and not self.is_multitouch,
             has_tip=BTN_TOUCH in self.keys or self.is_multitouch,
-            on_screen=self.on_screen,
+            model=self.usb_id and usb_model(self.name, self.usb_id),
         )

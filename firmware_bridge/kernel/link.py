@@ -8,6 +8,7 @@ import time
 from array import array
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import cast
 
 import evdev
@@ -15,7 +16,7 @@ import evdev
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
 from firmware_bridge.kernel.events import Axis, Capabilities, Event
-from firmware_bridge.pen import DeviceError, Mishap, Report
+from firmware_bridge.pen import DeviceError, Interruption, Report
 
 # From linux/input.h. python-evdev wraps neither request.
 EVIOCSCLOCKID = 0x400445A0
@@ -39,13 +40,14 @@ class EventLink:
             name=self._node.name,
             axes={code: Axis(info.min, info.max, info.resolution) for code, info in axes},
             keys=frozenset(declared.get(ev.EV_KEY, [])),
-            on_screen=ev.INPUT_PROP_DIRECT in self._node.input_props(),
+            direct=ev.INPUT_PROP_DIRECT in self._node.input_props(),
             usb_id=f"{self._node.info.vendor:04x}:{self._node.info.product:04x}",
         )
 
     def start(self, grab: bool | None) -> None:
-        """Begin reading. Unless told, grab a tablet but leave a screen to work its buttons."""
-        self.tablet = self.device.tablet
+        """Begin reading. Unless told, grab all but a touch screen, which others need too."""
+        shared = self.device.kind == "touch" if grab is None else not grab
+        self.tablet = replace(self.device.tablet, shared=shared)
         # The wall clock jumps when a kiosk with no real-time clock first reaches a time server.
         fcntl.ioctl(self.fileno(), EVIOCSCLOCKID, struct.pack("i", time.CLOCK_MONOTONIC))
         try:
@@ -59,7 +61,7 @@ class EventLink:
                 f"another program, such as a running `penproof serve`, has grabbed"
                 f" {self.device.name}; stop it first",
             ) from None
-        if self.device.on_screen if grab is None else not grab:
+        if shared:
             self._node.ungrab()
         self._unread = self._resynchronise()
 
@@ -69,7 +71,12 @@ class EventLink:
     def read(self) -> list[Report]:
         reports = [*self._unread, *self._decoder.decode(self._events())]
         self._unread = []
-        return [Mishap.LOST, *self._resynchronise()] if Mishap.LOST in reports else reports
+        return (
+            [Interruption.LOST, *self._resynchronise()] if Interruption.LOST in reports else reports
+        )
+
+    def wipe(self, then_ink: bool) -> None:
+        pass
 
     def close(self) -> None:
         with suppress(OSError):  # Closing an unplugged node can fail too.

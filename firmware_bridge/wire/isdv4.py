@@ -41,7 +41,7 @@ def _fields(packet: bytes) -> tuple[int, int, int]:
 class Isdv4Decoder(PacketDecoder):
     def __init__(self, max_x: int, max_y: int, max_pressure: int) -> None:
         size = surface(max_x, max_y, UNITS_PER_MM, UNITS_PER_MM)
-        super().__init__(Tablet("Wacom ISDV4 pen", *size, on_screen=True))
+        super().__init__(Tablet("Wacom ISDV4 pen", *size))
         self._maxima = max_x, max_y, max_pressure
         self._erasing: bool | None = None  # None while out of range.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import reduce
 from operator import xor
 
-from firmware_bridge.pen import DeviceError, Mishap, Report, Sample, Tablet, surface
+from firmware_bridge.pen import DeviceError, Interruption, Report, Sample, Tablet, surface
 from firmware_bridge.wire.packets import LOSS, Decoder
 from firmware_bridge.wire.port import Port
 
@@ -65,7 +65,7 @@ class LineDecoder(Decoder):
     def _sample(self, count: int, micros: int, x: int, y: int, pressure: int) -> Iterator[Report]:
         if self._previous:
             if (count - self._previous[0] - 1) % 256 >= LOSS:
-                yield Mishap.LOST
+                yield Interruption.LOST
             self._t += (micros - self._previous[1]) % 2**32 / 1e6
         self._previous = count, micros
         max_x, max_y, max_pressure = self._maxima

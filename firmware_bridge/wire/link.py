@@ -48,6 +48,9 @@ class SerialLink:
         with self._explained():
             return list(self._decoder.decode(self._port.read(), time.monotonic()))
 
+    def wipe(self, then_ink: bool) -> None:
+        pass
+
     def close(self) -> None:
         self._port.close()
 

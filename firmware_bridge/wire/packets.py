@@ -4,7 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
-from firmware_bridge.pen import DeviceError, Mishap, Report, Sample, Tablet
+from firmware_bridge.pen import DeviceError, Interruption, Report, Sample, Tablet
 
 # Counts of broken packets, from which each sound one takes a little away.
 LOSS = 4
@@ -31,7 +31,7 @@ class Decoder(ABC):
     def _sound(self) -> None:
         self._damage = max(0.0, self._damage - RECOVERY)
 
-    def _broken(self, packets: float = 1) -> Iterator[Mishap]:
+    def _broken(self, packets: float = 1) -> Iterator[Interruption]:
         self._damage += packets
         if self._damage >= GARBLED:
             raise DeviceError(
@@ -40,7 +40,7 @@ class Decoder(ABC):
                 " that no serial console or second program reads the port",
             )
         if self._damage >= LOSS:
-            yield Mishap.LOST
+            yield Interruption.LOST
 
 
 class PacketDecoder(Decoder):
@@ -83,7 +83,7 @@ class PacketDecoder(Decoder):
             self._position = sample.x, sample.y
             yield sample
 
-    def _skip(self, count: int) -> Iterator[Mishap]:
+    def _skip(self, count: int) -> Iterator[Interruption]:
         """Some models pad their packets, so only a packet's worth of stray bytes is damage."""
         packets, self._trailing = divmod(self._trailing + count, self._length(0x80))
         if packets:

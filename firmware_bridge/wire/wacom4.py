@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from firmware_bridge.pen import Sample, Tablet, surface
+from firmware_bridge.pen import MM_PER_INCH, DeviceError, Sample, Tablet, surface
 from firmware_bridge.wire.packets import PacketDecoder
 from firmware_bridge.wire.port import Port
 
@@ -12,7 +12,8 @@ RESET_BAUDS = (38400, 19200, 9600)
 MODEL_REPLY = re.compile(rb"~#([A-Z]{2}[ -~]*?) ?V(\d{1,2})\.(\d{1,2})[ -~]*\r")
 RESOLUTION_REPLY = re.compile(rb"~R[0-9A-Fa-f]+,\d+,\d+,(\d{1,5}),(\d{1,5})\r")
 SIZE_REPLY = re.compile(rb"~C(\d{1,5}),(\d{1,5})\r")
-MM_PER_INCH = 25.4
+# Intuos and Intuos2 answer the same queries, and then send packets of another layout.
+PROTOCOL_V_FAMILIES = ("GD", "XD")
 IN_RANGE, STYLUS, EXTRA_PRESSURE_BIT, TIP = 0x40, 0x20, 0x04, 0x01
 
 
@@ -24,7 +25,6 @@ class Model:
     eraser_button: int = 4
     lines_per_inch: tuple[int, int] | None = None
     maxima: tuple[int, int] | None = None
-    on_screen: bool = False
     set_up: bytes = b"MU1\rOC1\r~M0\r~M1\rIT0\rIN0\rSR\rZF1\rST\r"
 
 
@@ -33,7 +33,7 @@ def model_of(name: str, rom: tuple[int, int]) -> Model:
     if family in ("PL", "DT"):
         density = 2540 if number == "71" else 508
         bits = 9 if number in ("55", "71", "80") else 8
-        return Model(bits, 4, (density, density), on_screen=True, set_up=b"OC1\rIT0\rSR\rST\r")
+        return Model(bits, 4, (density, density), set_up=b"OC1\rIT0\rSR\rST\r")
     if family == "CT":
         return Model(lines_per_inch=(1000, 1000), set_up=b"PH1\rST\r")
     if family == "ET":
@@ -51,7 +51,12 @@ def handshake(port: Port) -> "Wacom4Decoder | None":
     reply = port.ask(b"~#", MODEL_REPLY)
     if not reply:
         return None
-    name = reply[1].decode()
+    name = reply[1].decode().rstrip(",")
+    if name.startswith(PROTOCOL_V_FAMILIES):
+        raise DeviceError(
+            "unsupported",
+            f"Wacom {name} is an Intuos, which speaks protocol V; wacom4 reads protocol IV only",
+        )
     model = model_of(name, (int(reply[2]), int(reply[3])))
     density = model.lines_per_inch or _ask_pair(port, b"~R\r", RESOLUTION_REPLY)
     maxima = model.maxima or _ask_pair(port, b"~C\r", SIZE_REPLY)
@@ -70,7 +75,7 @@ class Wacom4Decoder(PacketDecoder):
     def __init__(self, name: str, model: Model, maxima: tuple[int, int]) -> None:
         per_mm = (lines / MM_PER_INCH for lines in model.lines_per_inch or (0, 0))
         size = surface(*maxima, *per_mm)
-        super().__init__(Tablet(f"Wacom {name}", *size, on_screen=model.on_screen))
+        super().__init__(Tablet(f"Wacom {name}", *size, model=f"Wacom {name}"))
         self._model = model
         self._maxima = maxima
 

@@ -23,7 +23,7 @@ SCREEN = Capabilities(
     dict.fromkeys([ev.ABS_MT_POSITION_X, ev.ABS_MT_POSITION_Y], Axis(0, 1000, 10))
     | {ev.ABS_MT_SLOT: Axis(0, 4), ev.ABS_MT_TRACKING_ID: Axis(0, 65535)},
     keys=set(),
-    on_screen=True,
+    direct=True,
 )
 DOWN = "BTN_TOOL_PEN=1 BTN_TOUCH=1 ABS_X=200 ABS_Y=250 ABS_PRESSURE=1000"
 

@@ -7,10 +7,10 @@ from firmware_bridge import PenproofError, UnusableSignature
 from firmware_bridge.capture import PenSettings
 from firmware_bridge.capture.diagnosis import diagnose
 from firmware_bridge.capture.segmenter import Segmenter, all_ink
-from firmware_bridge.pen import Mishap, Sample, Tablet
+from firmware_bridge.pen import Interruption, Sample, Tablet
 
 TABLET = Tablet("Pad", 100, 100, "mm")
-DISPLAY = replace(TABLET, on_screen=True)
+DISPLAY = replace(TABLET, shared=True)
 
 
 def stroke(start_s, samples=10, x=0.1, step=0.005, lift=True):
@@ -75,7 +75,7 @@ def test_endless_scribbling_is_void():
 
 def test_lost_events_void_the_capture():
     with pytest.raises(UnusableSignature, match="lost"):
-        segmenter_fed(stroke(0)).feed([Mishap.LOST], 1)
+        segmenter_fed(stroke(0)).feed([Interruption.LOST], 1)
 
 
 def test_clear_forgets_the_ink_and_the_rest_of_the_stroke():

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from firmware_bridge import UnusableSignature
 from firmware_bridge.capture.segmenter import all_ink
-from firmware_bridge.pen import DeviceError, Mishap, Sample
+from firmware_bridge.pen import DeviceError, Interruption, Sample
 from firmware_bridge.simulation import Timing, through_serial
 from firmware_bridge.simulation.firmware import FIRMWARE
 from firmware_bridge.wire.isdv4 import Isdv4Decoder
@@ -77,7 +77,7 @@ def test_line_protocol():
     # Spaces come in pairs and cancel, as do repeated digits: 31^32^33^34^35 = 31.
     lines = b"# hello\n1 2 3 4 5*31\r\n1 2 3 4 6*31\n9 2 3 4 5*39\n"
     sample = (0.3, 0.2, True, 0.1)
-    assert decoded(LineDecoder(10, 20, 50, 0, 0), lines) == [sample, Mishap.LOST, sample]
+    assert decoded(LineDecoder(10, 20, 50, 0, 0), lines) == [sample, Interruption.LOST, sample]
 
 
 def test_line_protocol_counters_wrap():

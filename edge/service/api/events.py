@@ -84,7 +84,7 @@ def _view(call: Call) -> KioskView:
     session, reader = call.sessions.current, call.sessions.reader
     tablet = None
     if reader and (found := reader.status.tablet):
-        tablet = TabletView(True, found.width / found.height, found.on_screen)
+        tablet = TabletView(True, found.width / found.height, found.presses_buttons)
     elif reader:
         tablet = TabletView(ready=False)
     return KioskView(
