@@ -50,7 +50,7 @@ def revise(bundle: Bundle, version: str | None = None, **changes: object) -> Bun
     manifest = msgspec.structs.replace(bundle.manifest, version="", files=listed, **changes)
     version = version or f"{manifest.recipe}-{_sha256(_encode(manifest))[:8]}"
     text = _encode(msgspec.structs.replace(manifest, version=version))
-    return Bundle(parse_manifest(text), bundle.files, _sha256(text))
+    return Bundle(parse_manifest(text), bundle.files, _sha256(text), text)
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:

@@ -24,6 +24,7 @@ class Bundle:
     manifest: Manifest
     files: dict[str, bytes] = field(repr=False)
     digest: str  # the manifest's SHA-256, which covers every file through its hash
+    manifest_bytes: bytes = field(default=b"", repr=False)  # as hashed, for an exact copy
 
 
 def read_bundle(folder: Path) -> Bundle:
@@ -33,7 +34,7 @@ def read_bundle(folder: Path) -> Bundle:
         files = {name: _read_listed(folder / name, file) for name, file in manifest.files.items()}
     except BundleError as error:
         raise BundleError(f"bundle {folder}: {error}") from None
-    return Bundle(manifest, files, hashlib.sha256(text).hexdigest())
+    return Bundle(manifest, files, hashlib.sha256(text).hexdigest(), text)
 
 
 def _read(path: Path, limit: int) -> bytes:

@@ -1,11 +1,12 @@
-"""Receipts: an audit entry's facts, signed by the kiosk, as a compact JWS (RFC 7515, RFC 8037)."""
+"""Receipts: an audit entry's facts, signed by the kiosk, as a compact JWS (RFC 7515, RFC 8037).
 
-import base64
+PyJWT is imported where it is used: it would add a fifth to the start-up of every command.
+"""
+
 import re
 from pathlib import Path
 
 import msgspec
-from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec import Struct
 
@@ -13,7 +14,8 @@ from edge.errors import BadRequest
 from edge.store.audit import Entry
 from edge.store.keys import Identity
 
-FORMAT = 1
+FORMAT = 1  # a new claim leaves it as it is, since readers pass over claims they do not know
+ALGORITHM = "EdDSA"
 MAX_FILE_BYTES = 65_536
 
 _COMPACT = re.compile(rb"\beyJ[\w-]+\.[\w-]+\.[\w-]+")
@@ -34,49 +36,68 @@ class Receipt(Struct, frozen=True):
     source: str | None
 
 
-class _Versioned(Struct):
+class _Origin(Struct):
+    """What every format of receipt states."""
+
     format: int
+    kiosk: str
 
 
 def issue_receipt(entry: Entry, identity: Identity) -> str:
-    """Ed25519 is deterministic, so an entry always gives the same receipt and none is stored."""
+    """Sign an entry's facts. An entry always gives the same receipt, so none is stored."""
+    import jwt
+
     facts = msgspec.structs.asdict(entry)
     facts |= {"format": FORMAT, "kiosk": identity.id, "audit_head": entry.hash}
-    header = {"alg": "EdDSA", "kid": identity.id}
-    parts = (header, msgspec.convert(facts, Receipt))
-    signed = b".".join(_encode(msgspec.json.encode(part)) for part in parts)
-    return b".".join([signed, _encode(identity.signing_key.sign(signed))]).decode()
+    claims = msgspec.json.encode(msgspec.convert(facts, Receipt))
+    header = {"kid": identity.id, "typ": None}
+    return jwt.api_jws.encode(claims, identity.signing_key, ALGORITHM, header)
 
 
-def read_receipt(path: Path, public_key: Ed25519PublicKey) -> Receipt:
-    """Check the receipt in a file, alone or inside the JSON that it came in."""
+def find_receipt(path: Path) -> str:
+    """Return the receipt in a file, alone or inside the JSON that it came in, unchecked."""
     with path.open("rb") as file:
         found = _COMPACT.search(file.read(MAX_FILE_BYTES))
     if not found:
         raise BadRequest(f"{path} holds no receipt")
-    return check_receipt(found[0].decode(), public_key)
+    return found[0].decode()
 
 
-def check_receipt(text: str, public_key: Ed25519PublicKey) -> Receipt:
-    try:
-        header, payload, signature = text.strip().encode("ascii").split(b".")
-        public_key.verify(_decode(signature), header + b"." + payload)
-    except ValueError:
-        raise BadRequest("this is not a receipt, or only part of one") from None
-    except InvalidSignature:
-        raise BadRequest("the receipt was altered, or another kiosk signed it") from None
-    version = msgspec.json.decode(_decode(payload), type=_Versioned).format
-    if version > FORMAT:
+def claimed_kiosk(receipt: str) -> str:
+    """Return the ID of the kiosk that a receipt says it is from, so that its key can be found."""
+    return _origin(_payload(receipt, None)).kiosk
+
+
+def read_receipt(path: Path, public_key: Ed25519PublicKey) -> Receipt:
+    """Check the receipt in a file. Raises BadRequest if there is none, or it does not hold."""
+    return check_receipt(find_receipt(path), public_key)
+
+
+def check_receipt(receipt: str, public_key: Ed25519PublicKey) -> Receipt:
+    """Return what a receipt states. Raises BadRequest unless `public_key` signed it."""
+    payload = _payload(receipt, public_key)
+    if (version := _origin(payload).format) > FORMAT:
         raise BadRequest(f"the receipt has format {version}; this Penproof reads format {FORMAT}")
-    return msgspec.json.decode(_decode(payload), type=Receipt)
+    return msgspec.json.decode(payload, type=Receipt)
 
 
-def _encode(raw: bytes) -> bytes:
-    return base64.urlsafe_b64encode(raw).rstrip(b"=")
+def _payload(receipt: str, public_key: Ed25519PublicKey | None) -> bytes:
+    import jwt
+
+    checked = public_key is not None
+    try:
+        payload: bytes = jwt.api_jws.decode(
+            receipt.strip(), public_key or "", [ALGORITHM], {"verify_signature": checked}
+        )
+    except jwt.InvalidSignatureError:
+        raise BadRequest("the receipt was altered, or another kiosk signed it") from None
+    except jwt.InvalidTokenError:
+        raise BadRequest("this is not a receipt, or it was altered or cut short") from None
+    return payload
 
 
-def _decode(text: bytes) -> bytes:
-    raw = base64.urlsafe_b64decode(text + b"==")
-    if _encode(raw) != text:  # one receipt, one spelling
-        raise InvalidSignature
-    return raw
+def _origin(payload: bytes) -> _Origin:
+    try:
+        return msgspec.json.decode(payload, type=_Origin)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise BadRequest("this is not a receipt, or it was altered") from None
