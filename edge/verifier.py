@@ -37,6 +37,7 @@ class Prepared:
 
     bundle: str
     descriptions: Descriptions
+    signature: Signature
 
 
 class Verifier:
@@ -81,7 +82,7 @@ class Verifier:
 
     def prepare(self, signature: Signature) -> Prepared:
         """Saves time when one signature meets many templates. Refuses unusable ink."""
-        return Prepared(self.bundle.digest, self._model.describe(signature))
+        return Prepared(self.bundle.digest, self._model.describe(signature), signature)
 
     def enroll(
         self, references: Iterable[Signature | Prepared], personal: bytes | None = None

@@ -8,10 +8,15 @@ from sklearn.svm import SVC
 
 from edge.arrays import Array, from_npz
 from edge.bundle import Bundle
+from edge.features.whole import size_factors
 from edge.scoring import personal
 from edge.scoring.whole import WHOLE
-from edge.verifier import Prepared
+from edge.verifier import MIN_REFERENCES, Prepared
+from trainer.fitting.whole import measure
+from trainer.forgeries import made_up_forgeries
 from trainer.research.combined import models
+
+MADE_UP_FORGERIES = 30  # they cost little, and do better than the paper's six
 
 # Its input is the probe's kernel with each of the bundle's examples, and then its offset.
 _SVM = """
@@ -55,33 +60,33 @@ class Svm2:
 
 
 class Network:
-    """The best of the combined method's models that need no skilled forgeries."""
+    """The best of the combined method's models of case 2, whose skilled forgeries are made up."""
 
     def __init__(self, bundle: Bundle) -> None:
         arrays = from_npz(bundle.files[WHOLE])
         self._common, self._cohort = arrays["common"], arrays["cohort"]
+        self._settings = bundle.manifest.settings
 
     def fit(self, references: Sequence[Prepared]) -> bytes | None:
-        """None for a writer who has too little in common with the bundle's strangers."""
-        genuine = np.array([reference.descriptions["whole"] for reference in references])
-        # Where a writer lies beyond every stranger, the cause may be the tablet. A network would
-        # learn that, and accept anybody who signs on it.
-        usual = genuine.mean(axis=0)
-        comparable = (self._cohort <= usual).any(axis=0) & (self._cohort >= usual).any(axis=0)
-        common = self._common[comparable[self._common]]
-        if len(common) <= len(self._common) / 2 or len(genuine) < 3:
+        """Return None for too few references, or a bundle whose thresholds suit other networks."""
+        assert self._settings.personal
+        if len(references) < MIN_REFERENCES or not self._settings.personal.shared_weight:
             return None
+        genuine = np.array([reference.descriptions["whole"] for reference in references])
         rng = np.random.default_rng(0)
+        # Strangers take the writer's size, or the network would only learn to tell tablets apart.
         random = rng.permutation(self._cohort)[: models.RANDOM_FORGERIES]
-        examples = models.WriterExamples(genuine, random, skilled=random[:0])
-        best = models.best(
-            models.cross_validate(examples, models.feature_sets(examples, common), rng)
-        )
+        random *= size_factors(genuine.mean(axis=0)) / size_factors(random)
+        forgeries = made_up_forgeries([each.signature for each in references], MADE_UP_FORGERIES)
+        skilled = measure(forgeries, self._settings.trajectory)
+        examples = models.WriterExamples(genuine, random, skilled, MADE_UP_FORGERIES)
+        sets = models.feature_sets(examples, self._common)
+        best = models.best(models.cross_validate(examples, sets, rng), models.CASE_2)
         hidden, output = (layer[..., 0] for layer in best.network)
         return _graph(
             _NETWORK,
             output[:-1],
-            output[-1:] - best.threshold,
+            output[-1:],  # the writer's own threshold would spoil the one that all writers share
             features=best.features.astype(np.int64),
             hidden=hidden[:-1],
             hidden_bias=hidden[-1],

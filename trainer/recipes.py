@@ -150,7 +150,10 @@ COSINES = [
 ]
 COMBINED = Recipe(
     "combined",
-    Settings(CLOSENESS, whole=WholeSettings(), personal=PersonalSettings("network")),
+    # A network that has met few strangers lets one in four through. Closeness keeps them out.
+    Settings(
+        CLOSENESS, whole=WholeSettings(), personal=PersonalSettings("network", shared_weight=8)
+    ),
     IVectorPlan(),
 )
 DEFAULT = FUSED

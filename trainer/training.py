@@ -66,7 +66,8 @@ def _on_one_scale(draft: Bundle, shared: Scores, personal: Scores) -> Bundle:
         spreads.append(np.append(pooled(scores, "genuine"), pooled(scores, "random")).std())
         accepts.append(fit_operating_point(scores, limits)[0].accept)
     gain = float(spreads[0] / spreads[1])
-    scaled = replace(settings.personal, gain=gain, bias=accepts[0] - gain * accepts[1])
+    bias, shared_weight = accepts[0] - gain * accepts[1], gain * settings.personal.shared_weight
+    scaled = replace(settings.personal, gain=gain, bias=bias, shared_weight=shared_weight)
     return revise(draft, settings=replace(settings, personal=scaled))
 
 

@@ -23,7 +23,7 @@ CONSTANTS: dict[str, dict[str, Any]] = {
         "rhythm_span": 8,
     },
     "habits": {"softening": 0.2, "air_floor_s": 0.3},
-    "whole": {"spread_references": 5},
+    "whole": {"spread_references": 5, "variance_by_size": False},
 }
 
 

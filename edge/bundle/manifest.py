@@ -68,6 +68,23 @@ class Calibration(Struct, frozen=True, forbid_unknown_fields=True):
     shortfalls: tuple[str, ...] = ()  # the rates for which there were too few
 
 
+class BesideStarter(Struct, frozen=True, forbid_unknown_fields=True):
+    """One of a bundle's rates and the starter's, in percent, on the same attempts."""
+
+    bundle: float
+    starter: float
+    error: float  # the standard error of their difference, by a bootstrap over writers
+
+
+class Validation(Struct, frozen=True, forbid_unknown_fields=True):
+    """How the bundle did at its default operating point, on writers whom it was not fitted on."""
+
+    starter: Label  # the version that it was compared with
+    writers: int
+    forgeries: Literal["real", "made-up"]
+    rates: dict[Label, BesideStarter]
+
+
 class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     format: Literal[2] = 2
     version: Label
@@ -77,7 +94,13 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     default_operating_point: Label
     least_agreement: Agreement
     calibration: Calibration | None = None
+    validation: Validation | None = None
     files: Annotated[dict[FileName, File], Meta(max_length=MAX_FILES)]
+
+    @property
+    def calibrated(self) -> bool:
+        """Whether the thresholds were set on a site's own signatures and real forgeries of them."""
+        return self.calibration is not None and self.calibration.skilled > 0
 
 
 class _Format(Struct):

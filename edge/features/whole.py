@@ -11,6 +11,8 @@ HIMETRIC_PER_MM = 100
 # The paper maps 8000 x 6000 himetric units onto a window of 1280 x 800.
 RESCALING = (1279 / 7999, 799 / 5999)
 POINTS_PER_S = 100
+# The power of the ink's size by which each feature grows: 1 for lengths, and -2 for the density.
+SIZE_POWERS = np.array([1, 1, 0, 0, 0, 0, -2, 1, 1, 1, 0, 0, 0, 1, 1, 0, 0, 1, 1, 0, 0, 0, 0, 0])
 
 
 def upright(signature: Signature) -> Array:
@@ -47,6 +49,11 @@ def global_features(trajectory: Trajectory) -> Array:
             np.nan if pressure is None else pressure.mean(),
         ]
     )
+
+
+def size_factors(features: Array) -> Array:
+    """Return the factors by which (..., 24) features exceed those of like ink of diagonal 1."""
+    return np.asarray(np.hypot(features[..., :1], features[..., 1:2]) ** SIZE_POWERS)
 
 
 def _angles(*lines: complex) -> Array:

@@ -32,7 +32,7 @@ class Fusion:
 
     def __init__(self, file: bytes) -> None:
         arrays = from_npz(file)
-        self._rules = [
+        self.rules = [
             Weighing(
                 arrays[f"names_{index}"].tolist(), float(usual_score), *arrays[f"rule_{index}"]
             )
@@ -40,4 +40,4 @@ class Fusion:
         ]
 
     def rule(self, evidence: Evidence) -> Weighing:
-        return next(rule for rule in self._rules if all(name in evidence for name in rule.names))
+        return next(rule for rule in self.rules if all(name in evidence for name in rule.names))

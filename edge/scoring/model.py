@@ -80,8 +80,9 @@ class Model:
         return evidence
 
     def score(self, evidence: Evidence) -> float:
-        if PERSONAL in evidence:
-            return evidence[PERSONAL]
+        if self.settings.personal and PERSONAL in evidence:
+            shared = evidence[self.settings.decided_by]
+            return evidence[PERSONAL] + self.settings.personal.shared_weight * shared
         if self._fusion is None:
             return evidence[self.settings.decided_by]
         return self._fusion.rule(evidence).score(evidence)

@@ -15,7 +15,7 @@ from edge.scoring.scorer import Evidence, Files, Scorer, ScorerSettings
 FORMAT = 1
 MAX_MODEL_BYTES = 1 << 20
 EXAMPLES = "svm_examples.npz"
-PERSONAL = "personal"  # its evidence, which is the score wherever it is at hand
+PERSONAL = "personal"  # its evidence, which decides wherever it is at hand
 
 
 class PersonalSettings(ScorerSettings, frozen=True):
@@ -23,6 +23,7 @@ class PersonalSettings(ScorerSettings, frozen=True):
     # These put its output on the shared scorer's scale, where the thresholds are.
     gain: Annotated[float, Meta(gt=0)] = 1.0
     bias: float = 0.0
+    shared_weight: Annotated[float, Meta(ge=0)] = 0.0  # of the shared score, which is added
 
     def scorer(self, files: Files) -> "PersonalScorer":
         return PersonalScorer(self, files)

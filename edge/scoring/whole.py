@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, from_npz
 from edge.features.trajectory import Trajectory
-from edge.features.whole import global_features
+from edge.features.whole import global_features, size_factors
 from edge.scoring.scorer import SPREAD_REFERENCES, Evidence, Files, Scorer, ScorerSettings
 
 WHOLE = "whole.npz"
@@ -15,6 +15,8 @@ CLOSENESS = "closeness"
 
 class WholeSettings(ScorerSettings, frozen=True):
     spread_references: int = SPREAD_REFERENCES
+    # The usual variance is that of ink of size 1, and so holds in any tablet's units.
+    variance_by_size: bool = True
 
     def scorer(self, files: Files) -> "WholeScorer":
         return WholeScorer(self, files)
@@ -32,7 +34,8 @@ class WholeScorer(Scorer[Array]):
 
     def enroll(self, references: Sequence[Array]) -> Arrays:
         first = references[: self._settings.spread_references]
-        variance = (np.var(first, axis=0) + self._usual_variance) / 2
+        scale = size_factors(np.mean(first, axis=0)) if self._settings.variance_by_size else 1
+        variance = (np.var(first, axis=0) + self._usual_variance * scale**2) / 2
         return {"usual": np.mean(references, axis=0), "variance": variance + 1e-12}
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:

@@ -15,8 +15,9 @@ from edge.template import TemplateError
 from firmware_bridge import synthetic
 from tests.training.support import bundle_of, training, unseen, write_corpus
 from trainer.corpus import Writer
+from trainer.evaluation import evaluate
 from trainer.evaluation.protocol import pooled, score_corpus, score_forms
-from trainer.export import write_bundle
+from trainer.export import revise, write_bundle
 from trainer.personal import _NETWORK, Personaliser, _graph
 from trainer.thresholds import LIMITS, fit_operating_point
 from trainer.training import hold_out
@@ -56,9 +57,11 @@ def test_a_template_keeps_its_model_and_without_one_the_shared_scorer_decides(re
     verifier, (*references, probe) = Verifier(bundle_of(recipe)), unseen()[0].genuine[:6]
     own = verifier.enroll(references, model_for(verifier, references))
     result = verifier.verify(Template.from_bytes(own.to_bytes()), probe)
-    assert result.score == result.evidence["personal"] == verifier.verify(own, probe).score
     shared = verifier.verify(verifier.enroll(references), probe)
-    assert shared.score == result.evidence[verifier.bundle.manifest.settings.decided_by]
+    settings = verifier.bundle.manifest.settings
+    assert shared.score == result.evidence[settings.decided_by]
+    expected = result.evidence["personal"] + settings.personal.shared_weight * shared.score
+    assert result.score == expected == verifier.verify(own, probe).score
     assert shared.score != result.score
 
 
@@ -81,13 +84,22 @@ def test_no_forgery_or_probe_of_a_writer_reaches_their_model(recipe):
     assert pooled(cut, "genuine").tolist() == [writer.genuine[0] for writer in whole]
 
 
-def test_a_network_is_withheld_from_ink_of_another_scale():
-    verifier = Verifier(bundle_of("combined"))
-    slow_and_huge = [
-        replace(s, x=s.x * 300, y=s.y * 300, t=s.t * 10) for s in unseen()[0].genuine[:5]
-    ]
-    assert model_for(verifier, unseen()[0].genuine[:5])
-    assert model_for(verifier, slow_and_huge) is None
+def test_combined_tells_forgers_from_writers_on_a_tablet_with_other_units():
+    def in_other_units(signatures):
+        return [replace(s, x=s.x * 3000, y=s.y * 3000, unit="device") for s in signatures]
+
+    corpus = [Writer(w.name, *map(in_other_units, (w.genuine, w.forgeries))) for w in unseen()]
+    figures = evaluate(Verifier(bundle_of("combined")), corpus)
+    assert figures.skilled_eer < 25
+    assert figures.random_eer < 10
+
+
+def test_a_first_release_bundle_gets_no_network_that_its_thresholds_do_not_suit():
+    bundle = bundle_of("combined")
+    settings = msgspec.structs.replace(
+        bundle.manifest.settings, personal=personal.PersonalSettings("network")
+    )
+    assert model_for(Verifier(revise(bundle, settings=settings)), unseen()[0].genuine[:5]) is None
 
 
 def test_a_probe_without_a_channel_that_the_network_uses_meets_the_shared_scorer():
@@ -152,9 +164,8 @@ def test_customers_verify_with_their_models_on_a_kiosk_without_the_trainer(
         expected = verifier.verify(
             verifier.enroll(references, model_for(verifier, references)), probe
         )
-        assert json.loads(done.stdout)["score"] == pytest.approx(
-            expected.evidence["personal"], abs=1e-3
-        )
+        assert "personal" in expected.evidence
+        assert json.loads(done.stdout)["score"] == pytest.approx(expected.score, abs=1e-3)
 
 
 def test_personalise_names_what_it_cannot_use(tmp_path, office, office_cli, kiosk_cli):

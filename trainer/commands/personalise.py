@@ -65,9 +65,7 @@ def run(args: argparse.Namespace) -> int:
                 if isinstance(entry, Customer):
                     counts.update(customers=1, with_model=int(entry.personal is not None))
                     if not entry.personal:
-                        say(
-                            f"{entry.id} is unlike the bundle's writers, so the shared scorer stays"
-                        )
+                        say(f"{entry.id} gets no model: train this old bundle again")
                 yield entry
 
     with workers(args.workers):

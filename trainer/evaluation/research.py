@@ -31,4 +31,4 @@ class ResearchVerifier(Verifier):
             return super().prepare(signature)
         if signature not in self._memory:
             self._memory[signature] = super().prepare(signature).descriptions
-        return Prepared(self.bundle.digest, self._memory[signature])
+        return Prepared(self.bundle.digest, self._memory[signature], signature)

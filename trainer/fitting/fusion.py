@@ -45,6 +45,11 @@ def fit_fusion(trials: Sequence[Trial], plan: FusionPlan) -> bytes:
     pressed = [trial for trial in trials if all(name in trial.evidence for name in plan.evidence)]
     if len(always) < len(plan.evidence) and len(pressed) >= MIN_TRIALS:
         rules.insert(0, fit_rule(pressed, plan.evidence, plan.ridge))
+    return fusion_file(rules)
+
+
+def fusion_file(rules: Sequence[Weighing]) -> bytes:
+    """Return the file from which `Fusion` reads these rules."""
     arrays: dict[str, Array] = {"usual_scores": np.array([rule.usual_score for rule in rules])}
     for index, rule in enumerate(rules):
         arrays[f"names_{index}"] = np.array(rule.names)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from edge.arrays import Array, to_npz
 from edge.features.trajectory import TrajectorySettings, trajectory_of
-from edge.features.whole import global_features
+from edge.features.whole import global_features, size_factors
 from firmware_bridge import Signature
 from trainer.corpus import Corpus
 from trainer.research.combined.pleiades import common_features
@@ -27,7 +27,7 @@ def fit_whole(corpus: Corpus, tracing: TrajectorySettings, rng: Generator) -> by
     """The common set, a writer's usual variance, and strangers to serve as random forgeries."""
     chosen = sample([writer for writer in corpus if len(writer.genuine) > 1], SAMPLE_SIGNATURES)
     writers = [measure(writer.genuine, tracing) for writer in chosen]
-    variances = np.array([genuine.var(axis=0) for genuine in writers])
+    variances = np.array([(own / size_factors(own.mean(axis=0))).var(axis=0) for own in writers])
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # an absent channel
         variance = np.nanmedian(variances, axis=0)
     return to_npz(

@@ -14,7 +14,7 @@ from trainer.research.combined.subsets import select
 
 FOLDS = 10
 RANDOM_FORGERIES, REGRESSION_FORGERIES = 15, 10
-FORGERIES_BY_CASE = {1: (15, 0), 2: (9, 6)}  # random and skilled
+RANDOM_BY_CASE = {1: 15, 2: 9}  # only case 2 has skilled forgeries too
 COMMON, VARIANT_1, VARIANT_2 = "common", "variant 1", "variant 2"
 MODELS = {  # the feature set and the case
     1: (COMMON, 1),
@@ -24,7 +24,7 @@ MODELS = {  # the feature set and the case
     5: (VARIANT_1, 2),
     6: (COMMON, 2),
 }
-WITHOUT_SKILLED = (1, 2)
+WITHOUT_SKILLED, CASE_2 = (1, 2), (4, 5, 6)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +34,7 @@ class WriterExamples:
     genuine: Array
     random: Array
     skilled: Array
+    skilled_in_case_2: int = 6  # as in the paper
 
     @property
     def rows(self) -> Array:
@@ -41,7 +42,7 @@ class WriterExamples:
 
     def of_case(self, case: int) -> Array:
         """The rows that the case trains on, with the genuine ones first."""
-        random, skilled = FORGERIES_BY_CASE[case]
+        random, skilled = RANDOM_BY_CASE[case], self.skilled_in_case_2 if case == 2 else 0
         forged = len(self.genuine) + len(self.random) + np.arange(len(self.skilled))
         return np.append(
             np.arange(len(self.genuine) + min(random, len(self.random))), forged[:skilled]
@@ -105,7 +106,7 @@ def cross_validate(
 
     models = MODELS if len(examples.skilled) else WITHOUT_SKILLED
     designs = list(product(models, range(1, MAX_UNITS + 1)))
-    folds = {case: _folds(examples, case, rng) for case in FORGERIES_BY_CASE}
+    folds = {case: _folds(examples, case, rng) for case in RANDOM_BY_CASE}
     # A design has a network for each fold, and a last one that sees them all.
     plan = [(*MODELS[model], units, fold) for model, units in designs for fold in range(FOLDS + 1)]
     masks = {name: np.isin(common, features) for name, features in sets.items()}

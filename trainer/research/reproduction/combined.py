@@ -107,7 +107,7 @@ def nested_protocol(writers: Sequence[tuple[Array, Array]], common: Array, index
             "nested, the forgeries of the chosen case": (MODELS, mix),
             "nested, random forgeries": (MODELS, kind == "random"),
             "nested, skilled forgeries": (MODELS, kind == "skilled"),
-            "nested, skilled forgeries, models 4-6": ((4, 5, 6), kind == "skilled"),
+            "nested, skilled forgeries, models 4-6": (models.CASE_2, kind == "skilled"),
             "nested, skilled forgeries, models 1-2": (models.WITHOUT_SKILLED, kind == "skilled"),
         }
         for name, (allowed, forged) in experiments.items():
