@@ -14,7 +14,7 @@ from edge.bundle import MAX_BUNDLE_BYTES
 from edge.commands._state import add_state_option
 from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
-from edge.fleet.release import Standing
+from edge.fleet.release import KioskStatus
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.kiosk.status import status
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
         refusal = str(error)
     ledger, facts = read_ledger(args.state), status(args.state)
     problems = facts["problems"] + (_daemon_problems(args.state) if args.daemon else [])
-    standing = Standing(
+    answer = KioskStatus(
         ledger.repository_version,
         ledger.active.release,
         ledger.rolled_back,
@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
         refusal,
         tuple(problems),
     )
-    print(encode(standing).decode())
+    print(encode(answer).decode())
     return 0
 
 

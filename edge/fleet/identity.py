@@ -3,6 +3,8 @@
 It is written as OpenSSH writes it, which is also a form that age encrypts to.
 """
 
+from pathlib import Path
+
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_ssh_public_key
@@ -15,6 +17,7 @@ def identity_line(key: Ed25519PublicKey) -> str:
 
 
 def parse_identity(line: str) -> Ed25519PublicKey:
+    """Read an identity's line. Raises FleetError if it is not an Ed25519 key."""
     try:
         key = load_ssh_public_key(line.strip().encode())
     except (ValueError, UnsupportedAlgorithm):
@@ -24,3 +27,10 @@ def parse_identity(line: str) -> Ed25519PublicKey:
             "an identity is the `ssh-ed25519 ...` line that `penproof identity` prints"
         )
     return key
+
+
+def given_identity(argument: str) -> Ed25519PublicKey:
+    """Read an identity from a command's argument, which is the line itself or a file with it."""
+    if argument.startswith("ssh-ed25519 "):
+        return parse_identity(argument)
+    return parse_identity(Path(argument).read_text(encoding="utf-8-sig", errors="replace"))

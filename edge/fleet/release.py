@@ -6,7 +6,9 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.errors import FleetError
+from edge.fleet.identity import parse_identity
 from edge.store.documents import Document
+from edge.store.keys import kiosk_id
 from edge.store.ledger import Release
 
 RELEASE = "release.json"
@@ -15,7 +17,7 @@ BUNDLE = "bundle"
 HEAD_OFFICE = "head-office"
 
 
-class Standing(Document, frozen=True):
+class KioskStatus(Document, frozen=True):
     """A kiosk's answer to a push."""
 
     repository_version: int | None
@@ -33,6 +35,11 @@ class Member(msgspec.Struct, frozen=True):
     identity: str
     revoked: bool = False
 
+    @property
+    def id(self) -> str:
+        """The short form of the identity, which receipts carry."""
+        return kiosk_id(parse_identity(self.identity).public_bytes_raw())
+
 
 class Roster(Document, frozen=True):
     members: tuple[Member, ...] = ()
@@ -49,6 +56,17 @@ class Roster(Document, frozen=True):
 
     def identified(self, identity: str) -> Member | None:
         return next((member for member in self.members if member.identity == identity), None)
+
+    def admitted(self, identity: str, who: str) -> Member:
+        """Return the member with this identity. Raises FleetError for a stranger or one revoked."""
+        member = self.identified(identity)
+        if member is None:
+            raise FleetError(
+                f"{who} is not in the roster: head office adds it, and an update follows"
+            )
+        if member.revoked:
+            raise FleetError(f"{who}, {member.name}, was revoked")
+        return member
 
     def adding(self, name: str, identity: str) -> "Roster":
         if not re.fullmatch(r"\w[\w.-]{0,63}", name):

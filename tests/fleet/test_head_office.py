@@ -4,13 +4,14 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.fleet.identity import identity_line
+from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from firmware_bridge import write_signature
 from firmware_bridge.synthetic import Writer
 from tests.bundles import small_bundle, write_copy
 from tests.fleet.helpers import assert_refused, served
-from trainer.fleet import layout
+from trainer.fleet import signing
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 
@@ -63,7 +64,7 @@ def test_a_damaged_bundle_is_not_published(tmp_path, place, bundles, office_cli)
     folder = shutil.copytree(bundles["one"], tmp_path / "bundle")
     (folder / "self_test.npz").write_bytes(b"")
     assert_refused(office_cli("publish", folder, *place), "damaged")
-    assert layout.read_contents(place[0]).release is None
+    assert read_contents(place[0]).release is None
 
 
 @pytest.mark.parametrize("file", ["targets/*.roster.json", "metadata/*.targets.json"])
@@ -79,7 +80,7 @@ def test_what_was_slipped_into_the_repository_is_not_signed(place, office_cli, f
 def test_an_interrupted_rotation_is_mended_by_the_next_change(
     tmp_path, office, state, bundles, monkeypatch, writes
 ):
-    real, left = layout.private_draft, iter(range(writes))
+    real, left = signing.private_draft, iter(range(writes))
 
     def dying(path):
         if "targets" not in path.parts and next(left, None) is None:
@@ -87,7 +88,7 @@ def test_an_interrupted_rotation_is_mended_by_the_next_change(
         return real(path)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(layout, "private_draft", dying)
+        patch.setattr(signing, "private_draft", dying)
         office.rotate("release")
         office.rotate("root")
     HeadOffice(office.repo, Keys(tmp_path / "keys")).publish(bundles["two"])

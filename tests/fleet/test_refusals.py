@@ -14,6 +14,7 @@ from tuf.ngclient._internal import trusted_metadata_set
 
 from edge.arrays import from_npz, to_npz
 from edge.bundle import MAX_BUNDLE_BYTES
+from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.store.documents import encode
@@ -22,8 +23,8 @@ from tests.bundles import small_bundle, write_copy
 from tests.fleet.helpers import PENPROOF, assert_refused, served
 from tests.prerequisites import require_program
 from trainer.fleet.keys import Keys
-from trainer.fleet.layout import read_contents, write_contents
 from trainer.fleet.office import HeadOffice
+from trainer.fleet.signing import write_contents
 
 
 def set_clock(monkeypatch, moment):

@@ -6,6 +6,7 @@ import threading
 import pytest
 from securesystemslib.signer import CryptoSigner
 
+from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.trust import fingerprint
 from edge.fleet.updating import roll_back, update
@@ -13,7 +14,6 @@ from edge.store.ledger import active_bundle, update_facts
 from edge.store.store import Store
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet.keys import Keys
-from trainer.fleet.layout import read_contents
 from trainer.fleet.office import HeadOffice
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from edge.bundle import STARTER
 from edge.cli import add_json_option, report
 from edge.errors import FleetError
+from edge.fleet.layout import Contents
 from edge.fleet.trust import fingerprint
 from trainer.fleet.keys import Keys
-from trainer.fleet.layout import Contents
 from trainer.fleet.office import VALID_DAYS, HeadOffice
 
 PASSPHRASE_VARIABLE = "PENPROOF_PASSPHRASE"

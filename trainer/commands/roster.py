@@ -9,13 +9,14 @@ from pathlib import Path
 import msgspec
 
 from edge.cli import add_json_option, report
+from edge.fleet.identity import given_identity, identity_line
+from edge.fleet.layout import read_contents
 from trainer.commands._office import add_office_arguments, head_office, report_contents
-from trainer.fleet.layout import read_contents
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     actions = parser.add_subparsers(dest="action", required=True)
-    listing = actions.add_parser("list", help="show the members")
+    listing = actions.add_parser("list", help="show the members, and the ID on each one's receipts")
     listing.add_argument("repo", metavar="REPO", type=Path, help="the repository's folder")
     add_json_option(listing)
     add = actions.add_parser("add", help="admit a kiosk")
@@ -33,13 +34,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     if args.action == "add":
-        line = args.identity
-        if not line.startswith("ssh-ed25519 "):
-            line = Path(line).read_text(encoding="utf-8-sig", errors="replace")
+        line = identity_line(given_identity(args.identity))
         return report_contents(args, head_office(args).add_member(args.name, line))
     if args.action == "revoke":
         return report_contents(args, head_office(args).revoke_member(args.name))
     members = read_contents(args.repo).roster.members
-    lines = [f"{m.name:24} {'revoked' if m.revoked else 'member':8} {m.identity}" for m in members]
-    report(args, {"members": msgspec.to_builtins(members)}, "\n".join(lines))
+    lines = [
+        f"{m.name:24} {'revoked' if m.revoked else 'member':8} {m.id}  {m.identity}"
+        for m in members
+    ]
+    facts = [msgspec.structs.asdict(member) | {"id": member.id} for member in members]
+    report(args, {"members": facts}, "\n".join(lines))
     return 0

@@ -13,11 +13,12 @@ from edge import Verifier
 from edge.bundle import MANIFEST
 from edge.errors import FleetError
 from edge.fleet.identity import identity_line, parse_identity
+from edge.fleet.layout import Contents, read_contents
 from edge.fleet.release import BUNDLE, HEAD_OFFICE, RELEASE, ROSTER, Roster
 from edge.store.documents import encode
 from edge.store.ledger import Release
 from trainer.fleet.keys import Keys, key_id
-from trainer.fleet.layout import Contents, read_contents, signed, write_contents
+from trainer.fleet.signing import signed, write_contents
 
 # A stick can take months to reach a branch.
 VALID_DAYS = 365

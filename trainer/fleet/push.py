@@ -16,12 +16,12 @@ from typing import Literal
 import msgspec
 
 from edge.errors import FleetError
-from edge.fleet.release import Standing
+from edge.fleet.layout import Contents, read_contents, served_files
+from edge.fleet.release import KioskStatus
 from edge.store.documents import decode
 from trainer.fleet.inventory import Kiosk, waves
-from trainer.fleet.layout import Contents, read_contents, served_files
 
-Outcome = Literal[
+DeliveryResult = Literal[
     "updated", "current", "rolled back", "refused", "unreachable", "failed", "waiting"
 ]
 SSH_FAILED = 255
@@ -29,7 +29,7 @@ SSH_FAILED = 255
 
 class Delivery(msgspec.Struct, frozen=True):
     kiosk: str
-    outcome: Outcome
+    outcome: DeliveryResult
     release: int | None = None
     bundle_version: str | None = None
     problems: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Ssh:
     config: Path | None = None
     timeout_s: float = 600
 
-    def ask(self, kiosk: Kiosk, archive: bytes = b"") -> Standing:
+    def ask(self, kiosk: Kiosk, archive: bytes = b"") -> KioskStatus:
         """Run the kiosk's `receive`. Given no archive, it only says where it stands."""
         options = ["-T", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
         if self.config:
@@ -65,7 +65,7 @@ class Ssh:
             kind = _Unreachable if ran.returncode == SSH_FAILED else FleetError
             raise kind(said[-1] if said else f"exit status {ran.returncode}")
         # A login script may have printed something first.
-        return decode(ran.stdout.strip().rpartition(b"\n")[2], Standing, "the kiosk's answer")
+        return decode(ran.stdout.strip().rpartition(b"\n")[2], KioskStatus, "the kiosk's answer")
 
 
 def push(repo: Path, kiosks: list[Kiosk], ssh: Ssh, parallel: int) -> Iterator[Delivery]:
@@ -94,7 +94,7 @@ def _deliver(kiosk: Kiosk, contents: Contents, archive: bytes, ssh: Ssh) -> Deli
         if before.problems or _outcome(before, contents) == "refused":
             after = ssh.ask(kiosk, archive)
     except FleetError as error:
-        failure: Outcome = "unreachable" if isinstance(error, _Unreachable) else "failed"
+        failure: DeliveryResult = "unreachable" if isinstance(error, _Unreachable) else "failed"
         return Delivery(kiosk.name, failure, problems=(str(error),))
     outcome = _outcome(after, contents)
     if outcome == "current" and after != before:
@@ -104,12 +104,12 @@ def _deliver(kiosk: Kiosk, contents: Contents, archive: bytes, ssh: Ssh) -> Deli
     return Delivery(kiosk.name, outcome, number, after.bundle_version, problems)
 
 
-def _outcome(standing: Standing, contents: Contents) -> Outcome:
-    if standing.refusal or standing.repository_version != contents.version:
+def _outcome(status: KioskStatus, contents: Contents) -> DeliveryResult:
+    if status.refusal or status.repository_version != contents.version:
         return "refused"
-    if contents.release is None or standing.release == contents.release:
+    if contents.release is None or status.release == contents.release:
         return "current"
-    return "rolled back" if standing.rolled_back == contents.release else "refused"
+    return "rolled back" if status.rolled_back == contents.release else "refused"
 
 
 def _zipped(repo: Path) -> bytes:
