@@ -4,36 +4,36 @@ import argparse
 from pathlib import Path
 
 import msgspec
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from cryptography.hazmat.primitives.serialization import load_ssh_public_key
 
 from edge.cli import add_json_option, report
-from edge.errors import BadRequest
-from edge.kiosk.receipts import read_receipt
+from edge.errors import FleetError
+from edge.fleet.identity import given_identity, parse_identity
+from edge.fleet.roster_lookup import signer
+from edge.kiosk.receipts import check_receipt, claimed_kiosk, find_receipt
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("receipt", type=Path, metavar="FILE", help="a receipt, or JSON with one")
-    parser.add_argument(
-        "--key",
-        required=True,
-        help="the line that `penproof identity` printed on the kiosk, or a file that holds it",
+    key = parser.add_mutually_exclusive_group(required=True)
+    key.add_argument("--repo", type=Path, help="head office's repository, to find the kiosk's key")
+    key.add_argument(
+        "--key", help="the line that `penproof identity` printed on the kiosk, or a file with it"
     )
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    report(args, msgspec.to_builtins(read_receipt(args.receipt, _public_key(args.key))))
+    receipt = find_receipt(args.receipt)
+    if args.repo is None:
+        report(args, msgspec.to_builtins(check_receipt(receipt, given_identity(args.key))))
+        return 0
+    member = signer(args.repo, claimed_kiosk(receipt))
+    claims = msgspec.to_builtins(check_receipt(receipt, parse_identity(member.identity)))
+    report(args, claims | {"kiosk_name": member.name, "revoked": member.revoked})
+    if member.revoked:
+        # Whoever holds a stolen kiosk can sign any time that they like.
+        raise FleetError(
+            f"{member.name} signed this receipt, but has been revoked:"
+            " trust it only if you had it before then"
+        )
     return 0
-
-
-def _public_key(given: str) -> Ed25519PublicKey:
-    line = given.encode() if given.startswith("ssh-") else Path(given).read_bytes()
-    try:
-        key = load_ssh_public_key(line.strip())
-    except (ValueError, UnsupportedAlgorithm):
-        key = None
-    if not isinstance(key, Ed25519PublicKey):
-        raise BadRequest("--key is not a kiosk's identity, which begins with ssh-ed25519")
-    return key

@@ -10,6 +10,7 @@ from edge.fleet.identity import parse_identity
 from edge.store.documents import Document
 from edge.store.keys import kiosk_id
 from edge.store.ledger import Release
+from edge.store.tallies import Tally
 
 RELEASE = "release.json"
 ROSTER = "roster.json"
@@ -26,6 +27,7 @@ class KioskStatus(Document, frozen=True):
     bundle_version: str | None
     refusal: str | None
     problems: tuple[str, ...]
+    tallies: tuple[Tally, ...] = ()
 
 
 class Member(msgspec.Struct, frozen=True):

@@ -113,9 +113,10 @@ def test_the_roster(tmp_path, place, office_cli):
     office_cli("roster", "revoke", "north", *place)
     assert_refused(office_cli("roster", "add", "north", first, *place), "cannot return")
     office_cli("roster", "add", "north", second, *place)
-    assert office_cli("roster", "list", place[0], "--json").facts["members"][1:] == [
-        {"name": "north", "identity": first, "revoked": True},
-        {"name": "north", "identity": second, "revoked": False},
+    members = office_cli("roster", "list", place[0], "--json").facts["members"][1:]
+    assert [(member["name"], member["identity"], member["revoked"]) for member in members] == [
+        ("north", first, True),
+        ("north", second, False),
     ]
 
 

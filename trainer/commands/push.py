@@ -10,51 +10,32 @@ import msgspec
 
 from edge.cli import add_json_option, report
 from edge.errors import FleetError
-from trainer.fleet.inventory import read_inventory
-from trainer.fleet.push import Delivery, Ssh, push
+from trainer.commands._ssh import add_ssh_options, delivery_line, kiosks_to_reach
+from trainer.fleet.push import Push
+
+CAUSES = {
+    "waiting": "a canary failed, so the push stopped: ",
+    "held": "the release is held at the canaries: ",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("repo", metavar="REPO", type=Path, help="the repository's folder")
     parser.add_argument("inventory", metavar="INVENTORY", type=Path, help="a TOML list of kiosks")
-    parser.add_argument(
-        "--parallel", metavar="N", type=int, default=8, help="kiosks at a time (default 8)"
-    )
-    parser.add_argument(
-        "--timeout",
-        metavar="SECONDS",
-        type=float,
-        default=Ssh.timeout_s,
-        help="how long to wait for one kiosk (default %(default)s)",
-    )
-    parser.add_argument("--ssh-config", metavar="FILE", type=Path, help="given to ssh as -F")
+    add_ssh_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    if args.parallel < 1:
-        raise FleetError("--parallel must be at least 1")
-    kiosks = read_inventory(args.inventory)
-    width = max(len(kiosk.name) for kiosk in kiosks)
+    inventory, ssh = kiosks_to_reach(args)
     deliveries = []
-    for delivery in push(args.repo, kiosks, Ssh(args.ssh_config, args.timeout), args.parallel):
+    for delivery in Push(args.repo, ssh).deliver(inventory, args.parallel):
         deliveries.append(delivery)
         if not args.json:
-            print(_line(delivery, width), flush=True)
+            print(delivery_line(delivery, inventory), flush=True)
     if args.json:
         report(args, {"kiosks": [msgspec.structs.asdict(d) | {"done": d.done} for d in deliveries]})
     if left := [delivery for delivery in deliveries if not delivery.done]:
-        stopped = any(delivery.outcome == "waiting" for delivery in left)
-        cause = "a canary failed, so the push stopped: " if stopped else ""
-        raise FleetError(f"{cause}{len(left)} of {len(kiosks)} kiosks are not done")
+        cause = next((CAUSES[each.outcome] for each in left if each.outcome in CAUSES), "")
+        raise FleetError(f"{cause}{len(left)} of {len(deliveries)} kiosks are not done")
     return 0
-
-
-def _line(delivery: Delivery, width: int) -> str:
-    facts = [f"{delivery.kiosk:{width}}", f"{delivery.outcome:11}"]
-    if delivery.bundle_version:
-        facts.append(f"release {delivery.release or 'none'}, bundle {delivery.bundle_version}")
-    if delivery.bundle_version or delivery.problems:
-        facts.append("; ".join(delivery.problems) or "healthy")
-    # What a kiosk says must not steer head office's terminal.
-    return "".join(c if c.isprintable() else " " for c in "  ".join(facts)).rstrip()

@@ -1,4 +1,4 @@
-"""The kiosks that a push goes to."""
+"""The kiosks that SSH can reach."""
 
 from collections import Counter
 from pathlib import Path
@@ -9,7 +9,7 @@ import msgspec
 from edge.errors import FleetError
 
 
-class Kiosk(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class InventoryEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """`host` is anything that ssh takes as a destination, such as a Host of its configuration."""
 
     name: str
@@ -18,22 +18,27 @@ class Kiosk(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     command: str = "penproof receive"
 
 
-class _Inventory(msgspec.Struct, forbid_unknown_fields=True):
-    kiosk: Annotated[list[Kiosk], msgspec.Meta(min_length=1)]
+class Inventory(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """With `hold`, a release stays at the canaries until their counts look no worse."""
+
+    kiosks: Annotated[list[InventoryEntry], msgspec.Meta(min_length=1)] = msgspec.field(
+        name="kiosk"
+    )
+    hold: bool = False
+
+    def waves(self) -> tuple[list[InventoryEntry], list[InventoryEntry]]:
+        """Return the canaries and the rest. Where none is marked, the first is the canary."""
+        canaries = [kiosk for kiosk in self.kiosks if kiosk.canary] or self.kiosks[:1]
+        return canaries, [kiosk for kiosk in self.kiosks if kiosk not in canaries]
 
 
-def read_inventory(path: Path) -> list[Kiosk]:
+def read_inventory(path: Path) -> Inventory:
+    """Read a TOML inventory. Raises FleetError, naming what is wrong with it."""
     try:
-        kiosks = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=_Inventory).kiosk
+        inventory = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"), type=Inventory)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise FleetError(f"{path}: {error}") from error
-    name, count = Counter(kiosk.name for kiosk in kiosks).most_common(1)[0]
+    name, count = Counter(kiosk.name for kiosk in inventory.kiosks).most_common(1)[0]
     if count > 1:
         raise FleetError(f"{path} lists {name} more than once")
-    return kiosks
-
-
-def waves(kiosks: list[Kiosk]) -> tuple[list[Kiosk], list[Kiosk]]:
-    """The canaries, then the rest. Where none is marked, the first kiosk is the canary."""
-    canaries = [kiosk for kiosk in kiosks if kiosk.canary] or kiosks[:1]
-    return canaries, [kiosk for kiosk in kiosks if kiosk not in canaries]
+    return inventory

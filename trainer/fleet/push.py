@@ -1,15 +1,14 @@
-"""Sending a repository to kiosks through the system's OpenSSH.
+"""Sending a repository to kiosks over SSH, canaries first.
 
 SSH only carries it: a kiosk checks what it receives exactly as it checks a stick. No progress is
 kept here, since each kiosk is asked where it stands.
 """
 
 import io
-import subprocess
+import tempfile
 import zipfile
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -19,12 +18,16 @@ from edge.errors import FleetError
 from edge.fleet.layout import Contents, read_contents, served_files
 from edge.fleet.release import KioskStatus
 from edge.store.documents import decode
-from trainer.fleet.inventory import Kiosk, waves
+from edge.store.tallies import Tally
+from trainer.fleet.inventory import Inventory, InventoryEntry
+from trainer.fleet.releases import judge_release
+from trainer.fleet.ssh import Ssh, Unreachable
+
+MAX_ANSWER_BYTES = 4 << 20
 
 DeliveryResult = Literal[
-    "updated", "current", "rolled back", "refused", "unreachable", "failed", "waiting"
+    "updated", "current", "rolled back", "refused", "unreachable", "failed", "waiting", "held"
 ]
-SSH_FAILED = 255
 
 
 class Delivery(msgspec.Struct, frozen=True):
@@ -39,72 +42,77 @@ class Delivery(msgspec.Struct, frozen=True):
         return self.outcome in ("updated", "current") and not self.problems
 
 
-class _Unreachable(FleetError):
-    pass
+class Push:
+    """One version of a repository on its way to the kiosks."""
 
+    def __init__(self, repo: Path, ssh: Ssh) -> None:
+        self._contents, self._archive, self._ssh = read_contents(repo), _zipped(repo), ssh
+        self._tallies: dict[str, tuple[Tally, ...]] = {}
 
-@dataclass(frozen=True)
-class Ssh:
-    config: Path | None = None
-    timeout_s: float = 600
-
-    def ask(self, kiosk: Kiosk, archive: bytes = b"") -> KioskStatus:
-        """Run the kiosk's `receive`. Given no archive, it only says where it stands."""
-        options = ["-T", "-oBatchMode=yes", "-oConnectTimeout=15", "-oServerAliveInterval=15"]
-        if self.config:
-            options += ["-F", str(self.config)]
-        command = ["ssh", *options, "--", kiosk.host, kiosk.command]
+    def deliver(self, inventory: Inventory, parallel: int) -> Iterator[Delivery]:
+        """Deliver to the canaries, and to the rest only if every canary took it and is healthy."""
+        pool = ThreadPoolExecutor(parallel)
         try:
-            ran = subprocess.run(
-                command, input=archive, capture_output=True, timeout=self.timeout_s
-            )
-        except subprocess.TimeoutExpired as error:
-            raise _Unreachable(f"no answer in {self.timeout_s:g} s") from error
-        if ran.returncode:
-            said = ran.stderr.decode(errors="replace").strip().splitlines()
-            kind = _Unreachable if ran.returncode == SSH_FAILED else FleetError
-            raise kind(said[-1] if said else f"exit status {ran.returncode}")
-        # A login script may have printed something first.
-        return decode(ran.stdout.strip().rpartition(b"\n")[2], KioskStatus, "the kiosk's answer")
+            canaries, rest = inventory.waves()
+            yield from (first := list(pool.map(self._deliver, canaries)))
+            if all(delivery.done for delivery in first):
+                reason = self._reason_to_hold() if inventory.hold else None
+                yield from pool.map(lambda kiosk: self._deliver(kiosk, reason), rest)
+            else:
+                yield from (Delivery(kiosk.name, "waiting") for kiosk in rest)
+        finally:
+            # Ctrl-C must stop the push, not let the queue drain.
+            pool.shutdown(cancel_futures=True)
+
+    def _reason_to_hold(self) -> str | None:
+        if (release := self._contents.release) is None:
+            return None
+        found = judge_release(release.number, self._tallies.values())
+        if found.verdict == "no worse":
+            return None
+        return f"at the canaries, release {release.number} {found}"
+
+    def _deliver(self, kiosk: InventoryEntry, reason_to_hold: str | None = None) -> Delivery:
+        try:
+            before = after = self._ask(kiosk)
+            # A kiosk that has the release already still gets changes to the roster.
+            if reason_to_hold and before.release != self._contents.release:
+                return _delivery(kiosk, "held", before, reason_to_hold)
+            if before.problems or _result(before, self._contents) == "refused":
+                after = self._ask(kiosk, self._archive)
+        except FleetError as error:
+            failure: DeliveryResult = "unreachable" if isinstance(error, Unreachable) else "failed"
+            return Delivery(kiosk.name, failure, problems=(str(error),))
+        self._tallies[kiosk.name] = after.tallies
+        result = _result(after, self._contents)
+        if result == "current" and _differ(before, after):
+            result = "updated"
+        return _delivery(kiosk, result, after, after.refusal)
+
+    def _ask(self, kiosk: InventoryEntry, archive: bytes = b"") -> KioskStatus:
+        """Given no archive, the kiosk only says where it stands."""
+        with tempfile.TemporaryFile() as request, tempfile.TemporaryFile() as answer:
+            request.write(archive)
+            self._ssh.run(kiosk, request, answer)
+            # A login script may have printed something first.
+            last_line = answer.read(MAX_ANSWER_BYTES).strip().rpartition(b"\n")[2]
+        return decode(last_line, KioskStatus, "the kiosk's answer")
 
 
-def push(repo: Path, kiosks: list[Kiosk], ssh: Ssh, parallel: int) -> Iterator[Delivery]:
-    """Deliver to the canaries, and to the rest only if every canary took it and is healthy."""
-    contents, archive = read_contents(repo), _zipped(repo)
-    pool = ThreadPoolExecutor(parallel)
-
-    def deliver(wave: list[Kiosk]) -> Iterator[Delivery]:
-        return pool.map(lambda kiosk: _deliver(kiosk, contents, archive, ssh), wave)
-
-    try:
-        canaries, rest = waves(kiosks)
-        yield from (first := list(deliver(canaries)))
-        if all(delivery.done for delivery in first):
-            yield from deliver(rest)
-        else:
-            yield from (Delivery(kiosk.name, "waiting") for kiosk in rest)
-    finally:
-        # Ctrl-C must stop the push, not let the queue drain.
-        pool.shutdown(cancel_futures=True)
+def _differ(before: KioskStatus, after: KioskStatus) -> bool:
+    """Customers who signed between the two answers are not a difference."""
+    return msgspec.structs.replace(before, tallies=after.tallies) != after
 
 
-def _deliver(kiosk: Kiosk, contents: Contents, archive: bytes, ssh: Ssh) -> Delivery:
-    try:
-        before = after = ssh.ask(kiosk)
-        if before.problems or _outcome(before, contents) == "refused":
-            after = ssh.ask(kiosk, archive)
-    except FleetError as error:
-        failure: DeliveryResult = "unreachable" if isinstance(error, _Unreachable) else "failed"
-        return Delivery(kiosk.name, failure, problems=(str(error),))
-    outcome = _outcome(after, contents)
-    if outcome == "current" and after != before:
-        outcome = "updated"
-    problems = (after.refusal, *after.problems) if after.refusal else after.problems
-    number = after.release.number if after.release else None
-    return Delivery(kiosk.name, outcome, number, after.bundle_version, problems)
+def _delivery(
+    kiosk: InventoryEntry, result: DeliveryResult, status: KioskStatus, cause: str | None
+) -> Delivery:
+    problems = (cause, *status.problems) if cause else status.problems
+    number = status.release.number if status.release else None
+    return Delivery(kiosk.name, result, number, status.bundle_version, problems)
 
 
-def _outcome(status: KioskStatus, contents: Contents) -> DeliveryResult:
+def _result(status: KioskStatus, contents: Contents) -> DeliveryResult:
     if status.refusal or status.repository_version != contents.version:
         return "refused"
     if contents.release is None or status.release == contents.release:
