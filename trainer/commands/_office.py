@@ -36,9 +36,12 @@ def bundle_folder(text: str) -> Path:
     return STARTER if text == "starter" and not Path(text).exists() else Path(text)
 
 
+def given_keys(args: argparse.Namespace, *, new_passphrase: bool = False) -> Keys:
+    return Keys(args.keys, lambda: _passphrase(confirm=new_passphrase))
+
+
 def head_office(args: argparse.Namespace, *, new_passphrase: bool = False) -> HeadOffice:
-    keys = Keys(args.keys, lambda: _passphrase(confirm=new_passphrase))
-    return HeadOffice(args.repo, keys, args.valid_days)
+    return HeadOffice(args.repo, given_keys(args, new_passphrase=new_passphrase), args.valid_days)
 
 
 def report_contents(args: argparse.Namespace, contents: Contents) -> int:

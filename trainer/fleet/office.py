@@ -1,6 +1,7 @@
 """The changes that head office makes to its repository. Each one is signed as a new version."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -98,6 +99,18 @@ class HeadOffice:
         self._key(now.root, "release")  # Proves that the roster is ours, and not a lookalike's.
         public = parse_identity(now.roster.named(HEAD_OFFICE).identity)
         return self._keys.load(HEAD_OFFICE, key_id(public)), now.roster
+
+    def receiving_keys(self) -> tuple[list[Ed25519PrivateKey], Roster]:
+        """Return head office's key and those of its earlier ones that are kept, and the roster."""
+        current, roster = self.identity()
+        keys = [current]
+        for member in roster.members:
+            if member.name == HEAD_OFFICE and member.revoked:
+                with suppress(FleetError):  # it may have been revoked because it was lost
+                    keys.append(
+                        self._keys.load(HEAD_OFFICE, key_id(parse_identity(member.identity)))
+                    )
+        return keys, roster
 
     def _key(self, root: Root, job: str) -> Ed25519PrivateKey:
         """The key for `job`. It must be the only one that `root` names for it."""

@@ -101,7 +101,12 @@ def _axes(x_label: str, y_label: str) -> Axes:
 
 def _picture(axes: Axes) -> str:
     axes.legend(fontsize="small")
-    file, figure = io.BytesIO(), axes.get_figure(root=True)
+    figure = axes.get_figure(root=True)
     assert figure
+    return data_address(figure)
+
+
+def data_address(figure: Figure) -> str:
+    file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"
