@@ -1,29 +1,19 @@
 """Folders of signatures become writers, each with genuine signatures in signing order."""
 
-import re
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from edge.features.trajectory import TrajectorySettings, trajectory_of
-from firmware_bridge import PenproofError, Signature, UnusableSignature, read_signature, synthetic
+from firmware_bridge import Signature, UnusableSignature, read_signature, synthetic
+from firmware_bridge.files.folders import CorpusError as CorpusError
+from firmware_bridge.files.folders import CorpusFile, list_corpus
 
-_SVC = re.compile(r"u(?:ser)?(\d+)[s_](\d+)\.txt", re.IGNORECASE)
-_SVC_GENUINE = 20
-_SUSIG = re.compile(r"(\d+)_([12gf])_\d+\.sig", re.IGNORECASE)
-_SUSIG_FOLDERS = {"genuine", "forgery", "session1", "session2"}
-_FORGERY_FOLDERS = {"forgeries", "forgery", "forged"}
 # Either end of the series can serve as an enrolment in one sitting.
 _SYNTHETIC_SITTINGS = [0] * 7 + [1, 1, 2, 2, 3, 3] + [4] * 7
 _SYNTHETIC_FORGERIES = 10
-_NOT_INK = re.compile(r"readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini", re.IGNORECASE)
-
-
-class CorpusError(PenproofError):
-    """A corpus that cannot be read, or is too small for the job."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +22,7 @@ class Writer:
     genuine: Sequence[Signature]  # in signing order
     forgeries: Sequence[Signature] = ()  # skilled
     synthetic: bool = False
+    sittings: Sequence[int] = ()  # of each genuine signature, from 1; empty where unknown
 
 
 Corpus = Sequence[Writer]
@@ -56,6 +47,11 @@ class _File:
     path: str
     stamp: tuple[int, int]  # its size and time, so that a changed file gets no stale checkpoint
 
+    @classmethod
+    def at(cls, path: Path) -> "_File":
+        status = path.stat()
+        return cls(str(path), (status.st_size, status.st_mtime_ns))
+
     def __str__(self) -> str:
         return self.path
 
@@ -66,26 +62,22 @@ class _File:
             raise UnusableSignature(f"{self.path}: {error.strerror}") from None
 
 
-class _Entry(NamedTuple):
-    writer: str
-    forged: bool
-    path: Path
-
-
 def open_corpus(folder: Path | str) -> list[Writer]:
-    """List a corpus laid out as SVC2004, as SUSIG, or as a folder for each writer."""
-    folder = Path(folder).absolute()
-    if not folder.is_dir():
-        raise CorpusError(f"{folder} is not a folder")
-    files: defaultdict[str, tuple[list[_File], list[_File]]] = defaultdict(lambda: ([], []))
-    for writer, forged, path in _entries(folder):
-        status = (folder / path).stat()
-        files[writer][forged].append(
-            _File(str(folder / path), (status.st_size, status.st_mtime_ns))
+    """List a corpus without reading its files. Raises CorpusError if its layout is not known."""
+    return [
+        Writer(
+            name,
+            genuine=OnDemand([_File.at(file.path) for file in files if not file.forged]),
+            forgeries=OnDemand([_File.at(file.path) for file in files if file.forged]),
+            sittings=_sittings(files),
         )
-    if not files:
-        raise CorpusError(f"{folder} holds no signatures in a known layout (see docs/training.md)")
-    return [Writer(name, OnDemand(own), OnDemand(forged)) for name, (own, forged) in files.items()]
+        for name, files in list_corpus(Path(folder).absolute()).items()
+    ]
+
+
+def _sittings(files: Sequence[CorpusFile]) -> tuple[int, ...]:
+    sittings = [file.sitting for file in files if not file.forged]
+    return () if None in sittings else tuple(sitting or 0 for sitting in sittings)
 
 
 def load_corpus(folder: Path | str) -> list[Writer]:
@@ -102,17 +94,23 @@ def read_all(opened: Corpus) -> tuple[list[Writer], dict[str, str]]:
     """The writers with their usable signatures in memory, and the fault of each other file."""
     faults = {}
 
-    def usable(signatures: Sequence[Signature]) -> Iterator[Signature]:
+    def usable(signatures: Sequence[Signature]) -> Iterator[tuple[int, Signature]]:
         assert isinstance(signatures, OnDemand)
-        for source in signatures.sources:
+        for at, source in enumerate(signatures.sources):
             try:
-                yield _checked(source)
+                yield at, _checked(source)
             except UnusableSignature as error:
                 faults[str(source)] = str(error)
 
-    writers = [
-        replace(w, genuine=[*usable(w.genuine)], forgeries=[*usable(w.forgeries)]) for w in opened
-    ]
+    writers = []
+    for writer in opened:
+        genuine, forged = dict(usable(writer.genuine)), dict(usable(writer.forgeries))
+        sittings = [sitting for at, sitting in enumerate(writer.sittings) if at in genuine]
+        writers.append(
+            replace(
+                writer, genuine=[*genuine.values()], forgeries=[*forged.values()], sittings=sittings
+            )
+        )
     return writers, faults
 
 
@@ -124,7 +122,8 @@ def open_synthetic(seeds: Iterable[int]) -> list[Writer]:
         ink = OnDemand(
             [partial(_made_up, seed, at) for at in range(genuine + _SYNTHETIC_FORGERIES)]
         )
-        writers.append(Writer(f"synthetic-{seed}", ink[:genuine], ink[genuine:], synthetic=True))
+        sittings = [day + 1 for day in _SYNTHETIC_SITTINGS]
+        writers.append(Writer(f"synthetic-{seed}", ink[:genuine], ink[genuine:], True, sittings))
     return writers
 
 
@@ -155,36 +154,3 @@ def _checked(source: Callable[[], Signature]) -> Signature:
     except UnusableSignature as error:
         raise UnusableSignature(f"{source}: {error}") from None
     return signature
-
-
-def _entries(folder: Path) -> list[_Entry]:
-    paths = [path.relative_to(folder) for path in folder.rglob("*") if path.is_file()]
-    paths = sorted(filter(_may_be_ink, paths), key=_natural_order)
-    published = [entry for path in paths if (entry := _published_entry(path))]
-    return published or [_own_entry(path) for path in paths if len(path.parts) > 1]
-
-
-def _may_be_ink(path: Path) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX")) for part in path.parts)
-    return not hidden and not _NOT_INK.fullmatch(path.name)
-
-
-def _published_entry(path: Path) -> _Entry | None:
-    # The folder is part of a writer's name, because each sub-corpus numbers its writers from 1.
-    if match := _SVC.fullmatch(path.name):
-        return _Entry((path.parent / match[1]).as_posix(), int(match[2]) > _SVC_GENUINE, path)
-    if match := _SUSIG.fullmatch(path.name):
-        above = [part for part in path.parent.parts if part.lower() not in _SUSIG_FOLDERS]
-        return _Entry("/".join([*above, match[1]]), match[2].lower() == "f", path)
-    return None
-
-
-def _own_entry(path: Path) -> _Entry:
-    writer, *folders, _ = path.parts
-    return _Entry(writer, any(name.lower() in _FORGERY_FOLDERS for name in folders), path)
-
-
-def _natural_order(path: Path) -> list[int | str]:
-    """Puts 2 before 10."""
-    pieces = re.split(r"(\d+)", path.as_posix().casefold())
-    return [int(piece) if index % 2 else piece for index, piece in enumerate(pieces)]

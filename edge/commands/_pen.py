@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edge.cli import say
-from firmware_bridge import PenproofError, Signature, UnusableSignature, read_signature
+from edge.commands._files import add_file_options, read_as_told
+from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import PenReader, PenSettings
 from firmware_bridge.capture.settings import DEVICE_FORMS
 
@@ -15,7 +16,7 @@ TRIES = 3
 
 def add_pen_options(parser: argparse.ArgumentParser) -> None:
     add_device_option(parser)
-    add_rate_option(parser)
+    add_file_options(parser)
 
 
 def add_device_option(parser: argparse.ArgumentParser) -> None:
@@ -25,12 +26,6 @@ def add_device_option(parser: argparse.ArgumentParser) -> None:
         const="",
         metavar="DEVICE[,NAME=VALUE...]",
         help=f"the pad to read: {DEVICE_FORMS}; then settings such as rotation=180",
-    )
-
-
-def add_rate_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--rate", type=float, metavar="HZ", help="samples a second, for files that have no timing"
     )
 
 
@@ -49,7 +44,7 @@ def signatures(
     if bool(files) == (args.device is not None):
         raise PenproofError("give either signature files or --device")
     if files:
-        return (read_signature(file, args.rate) for file in files)
+        return (read_as_told(args, file).signature for file in files)
     return captured(pen_settings(args, settings), count)
 
 

@@ -5,19 +5,19 @@ import argparse
 import numpy as np
 
 from edge.cli import add_json_option, report
-from edge.commands._pen import add_rate_option
+from edge.commands._files import add_file_options, read_as_told
 from firmware_bridge.clock import sample_period
-from firmware_bridge.files import READ_FORMATS, InkFile, read_file
+from firmware_bridge.files import READ_FORMATS, InkFile
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=f"one of {READ_FORMATS}")
-    add_rate_option(parser)
+    add_file_options(parser)
     add_json_option(parser)
 
 
 def run(args: argparse.Namespace) -> int:
-    facts = _facts(read_file(args.file, args.rate))
+    facts = _facts(read_as_told(args, args.file))
     shown = {name: value for name, value in facts.items() if value is not None}
     report(args, facts if args.json else shown)
     return 0
@@ -39,4 +39,6 @@ def _facts(file: InkFile) -> dict[str, object]:
         "aspect_ratio": round(width / height, 3) if height else None,
         "pressure": ink.pressure is not None,
         "tilt": ink.tilt is not None,
+        "device_model": ink.device,
+        "may_be_upside_down": ink.may_be_upside_down,
     }

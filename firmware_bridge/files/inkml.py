@@ -1,7 +1,7 @@
 """W3C InkML. Its y grows downwards."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass
 from xml.etree.ElementTree import Element, ParseError, tostring
 
 import numpy as np
@@ -9,18 +9,19 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from firmware_bridge.channels import unit_pressure
+from firmware_bridge.clock import PAUSE_S
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, is_number, limit, starts_of
-from firmware_bridge.files.inkml_traces import trace_points
-from firmware_bridge.files.timing import end_to_end, sample_times
+from firmware_bridge.files import iso, lifts
+from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, limit
+from firmware_bridge.files.hints import Hints
+from firmware_bridge.files.inkml_contexts import Context, Document, number, tag
+from firmware_bridge.files.inkml_traces import TraceDecoder
+from firmware_bridge.files.timing import checked_rate, end_to_end, sample_times
 from firmware_bridge.signature import Floats, Signature
 
 NAMESPACE = "http://www.w3.org/2003/InkML"
-XML_ID = "{http://www.w3.org/XML/1998/namespace}id"
 DEVICE_NOTE = "deviceModel"
-MAX_DEPTH = 32
-MAX_CHANNELS = 64
-MM_PER = {
+MM_PER: dict[str, float] = {
     "m": 1000,
     "cm": 10,
     "mm": 1,
@@ -29,147 +30,179 @@ MM_PER = {
     "pc": 25.4 / 6,
     "himetric": 0.01,
 }
-SECONDS_PER = {"s": 1, "ms": 0.001}
-DEGREES_PER = {"deg": 1, "rad": 180 / np.pi}
+DEGREES_PER = {"deg": 1.0, "rad": 180 / np.pi}
+UNITS = {"X": MM_PER, "Y": MM_PER, "T": {"s": 1000.0}, "OTx": DEGREES_PER, "OTy": DEGREES_PER}
+
+# The parser copies a namespace into every name, and an attribute's default into every element.
+_MULTIPLIES = re.compile(
+    r"""xmlns(?:[^=\s]{64}|[^=\s]*+\s*+=\s*+(?:"[^"]{128}|'[^']{128}))|<!ATTLIST"""
+)
 
 
-@dataclass(frozen=True)
-class Channel:
-    unit: str = ""
-    scale: float = 1.0  # From a trace's numbers to `unit`.
-    maximum: float | None = None
+@dataclass(frozen=True, slots=True)
+class _Piece:
+    """One <trace> element: a stroke, or a part of one."""
+
+    context: Context
+    counts: dict[str, Floats]
+    stroke: int  # shared with the traces that it continues
+    offset_ms: float | None
+    duration_ms: float | None
+    may_hover: bool
+
+    def __len__(self) -> int:
+        return len(self.counts["X"])
+
+    def values(self, name: str) -> Floats:
+        """In millimetres, milliseconds or degrees, where the channel's unit is known."""
+        channel = self.context.format.channels[name]
+        return self.counts[name] * (channel.scale * UNITS[name].get(channel.unit, 1))
+
+    @property
+    def in_mm(self) -> bool:
+        return all(self.context.format.channels[name].unit in MM_PER for name in "XY")
+
+    @property
+    def touching(self) -> lifts.Flags:
+        switch = self.counts.get("S", self.counts.get("F") if self.may_hover else None)
+        return np.ones(len(self), dtype=bool) if switch is None else switch > 0
 
 
-@dataclass(frozen=True)
-class Layout:
-    """What a context says about the traces that use it."""
+def read_inkml(text: str, hints: Hints) -> Signature:
+    root = _parsed(text)
+    traces = _traces(Document(root))
+    if not traces:
+        raise UnusableSignature("the file holds no ink")
+    if len({trace.in_mm for trace in traces}) > 1:
+        raise UnusableSignature("some traces have a unit of length and others have none")
+    # A channel counts only if every trace has it.
+    shared = set.intersection(*(set(trace.counts) for trace in traces))
+    stamps_ms, is_placed = _stamps_ms(traces, "T" in shared, hints.rate_hz)
+    ranks = [each[0] for each in stamps_ms] if is_placed else [trace.stroke for trace in traces]
+    order = np.argsort(ranks, kind="stable")
+    traces, stamps = [traces[at] for at in order], np.concatenate([stamps_ms[at] for at in order])
 
-    channels: dict[str, Channel] = field(default_factory=lambda: dict.fromkeys("XY", Channel()))
-    optional: int = 0
-    rate_hz: float | None = None
+    stroke = np.repeat([trace.stroke for trace in traces], [len(trace) for trace in traces])
+    if not is_placed:
+        stamps = end_to_end(stamps / 1000, lifts.starts_where(np.diff(stroke) != 0)) * 1000
+    rows, starts = lifts.ink_between_hover(np.concatenate([trace.touching for trace in traces]))
+    starts = np.union1d(starts, lifts.starts_where(np.diff(stroke[rows]) != 0))
+
+    def joined(name: str) -> Floats:
+        return np.concatenate([trace.values(name) for trace in traces])[rows]
+
+    x, y = joined("X"), -joined("Y")
+    return Signature(
+        t=sample_times((stamps[rows] - stamps[0]) / 1000, x, y, starts, hints.rate_hz),
+        x=x,
+        y=y,
+        stroke_starts=starts,
+        unit="mm" if traces[0].in_mm else "device",
+        pressure=_pressure(traces, rows) if "F" in shared else None,
+        tilt=np.column_stack([joined("OTx"), -joined("OTy")]) if {"OTx", "OTy"} <= shared else None,
+        device=root.findtext(f"{{*}}annotation[@type='{DEVICE_NOTE}']") or None,
+    )
 
 
-def read_inkml(text: str, rate_hz: float | None) -> Signature:
+def _parsed(text: str) -> Element:
     limit(text.count("<"), 4 * MAX_STROKES, "tags")
+    limit(text.count("="), 6 * MAX_STROKES, "attributes")
     limit(text.count(","), MAX_ROWS, "points")
+    if _MULTIPLIES.search(text):
+        raise UnusableSignature("the XML declares default attributes or an over-long namespace")
     try:
         root = fromstring(text)
     except (ParseError, DefusedXmlException) as error:
-        raise UnusableSignature(f"not readable XML: {error}") from None
-    if _tag(root) != "ink":
-        raise UnusableSignature(f"not InkML: the root element is <{_tag(root)[:20]}>, not <ink>")
-    traces = [
-        (trace, layout, points)
-        for trace, layout in _Document(root).traces(root, Layout(), 0)
-        if len(points := trace_points(trace.text or "", len(layout.channels), layout.optional))
-    ]
-    lengths = [len(points) for *_, points in traces]
-    starts = starts_of(lengths)
-    layout = traces[0][1]
-    if any(other.channels != layout.channels for _, other, _ in traces):
-        raise UnusableSignature("the traces come from devices with different channels")
-    columns = dict(zip(layout.channels, np.concatenate([p for *_, p in traces]).T, strict=True))
+        raise UnusableSignature(f"not readable XML: {str(error)[:100]}") from None
+    if tag(root).startswith("SignatureSign"):
+        raise iso.unread_edition("the XML encoding of ISO/IEC 19794-7:2014 or 2021")
+    if tag(root) != "ink":
+        raise UnusableSignature(f"not InkML: the root element is <{tag(root)[:20]}>, not <ink>")
+    return root
 
-    def converted(name: str, units: dict[str, float], default: float) -> Floats:
-        channel = layout.channels[name]
-        return np.asarray(columns[name] * channel.scale * units.get(channel.unit, default))
 
-    stamps = converted("T", SECONDS_PER, 0.001) if "T" in columns else None
-    if stamps is not None and stamps.any() and not stamps[starts].any():
-        # Each trace counts from its own start.
-        offsets_ms = [_number(trace, "timeOffset") or 0 for trace, *_ in traces]
-        placed = stamps + np.repeat(offsets_ms, lengths) / 1000
-        stamps = placed if any(offsets_ms) else end_to_end(stamps, starts)
-    x, y = converted("X", MM_PER, 1), -converted("Y", MM_PER, 1)
-    t = sample_times(stamps, x, y, starts, rate_hz or layout.rate_hz)
-    in_mm = all(layout.channels[name].unit in MM_PER for name in "XY")
-    pressure = tilt = None
-    if "F" in columns:
-        pressure = unit_pressure(columns["F"], layout.channels["F"].maximum or None)
-    if "OTx" in columns and "OTy" in columns:
-        tilt = np.column_stack(
-            [converted("OTx", DEGREES_PER, 1), -converted("OTy", DEGREES_PER, 1)]
+def _traces(document: Document) -> list[_Piece]:
+    traces: list[_Piece] = []
+    # The strokes that a later trace may continue, by the trace that each has reached.
+    open_strokes: dict[Element | None, tuple[int, TraceDecoder]] = {}
+    previous = None
+    for element, context in document.traces():
+        if element.get("type") == "penUp":
+            continue
+        stroke, decoder = len(traces), TraceDecoder(context.format)
+        continuation = element.get("continuation")
+        if continuation in ("middle", "end"):
+            prior = document.referred(element, "priorRef") if element.get("priorRef") else previous
+            if prior not in open_strokes:
+                raise UnusableSignature("a trace continues one that does not begin before it")
+            stroke, decoder = open_strokes.pop(prior)
+            context = Context(decoder.format, context.origin_ms)
+        if continuation in ("begin", "middle"):
+            open_strokes[previous := element] = stroke, decoder
+        trace = _Piece(
+            context,
+            decoder.decode(element.text or ""),
+            stroke,
+            number(element, "timeOffset"),
+            number(element, "duration"),
+            may_hover=element.get("type") == "indeterminate",
         )
-    device = root.findtext(f"{{*}}annotation[@type='{DEVICE_NOTE}']") or None
-    return Signature(t, x, y, starts, "mm" if in_mm else "device", pressure, tilt, device=device)
+        traces.append(trace)
+        limit(len(traces), MAX_STROKES, "traces")
+    return [trace for trace in traces if len(trace)]
 
 
-class _Document:
-    def __init__(self, root: Element) -> None:
-        self._by_id = {name: e for e in root.iter() if (name := e.get(XML_ID) or e.get("id"))}
-        self._layouts: dict[Element, Layout | None] = {}
-
-    def traces(
-        self, parent: Element, layout: Layout, depth: int
-    ) -> Iterator[tuple[Element, Layout]]:
-        """The pen-down traces in order. A context among them holds for those that follow."""
-        for element in parent:
-            tag, own = _tag(element), self._layout(element, depth + 1) or layout
-            if tag in ("context", "traceFormat", "inkSource"):
-                layout = own
-            elif tag == "traceGroup":
-                yield from self.traces(element, own, depth + 1)
-            elif tag == "trace" and element.get("type") != "penUp":
-                yield element, own
-
-    def _layout(self, element: Element, depth: int) -> Layout | None:
-        """The layout that an element holds or refers to."""
-        if depth > MAX_DEPTH:
-            raise UnusableSignature(f"groups or contexts nest more than {MAX_DEPTH} deep")
-        if element not in self._layouts:
-            self._layouts[element] = self._find_layout(element, depth)
-        return self._layouts[element]
-
-    def _find_layout(self, element: Element, depth: int) -> Layout | None:
-        if _tag(element) == "traceFormat":
-            return _layout_of(element, element)
-        if _tag(element) == "inkSource":
-            trace_format = element.find("{*}traceFormat")
-            return None if trace_format is None else _layout_of(trace_format, element)
-        for part in ("traceFormat", "inkSource", "context"):
-            target = self._by_id.get(element.get(f"{part}Ref", "").removeprefix("#"))
-            if target is None and _tag(element) == "context":
-                target = element.find(f"{{*}}{part}")
-            if target is not None and (layout := self._layout(target, depth + 1)):
-                return layout
-        return None
+def _stamps_ms(
+    traces: list[_Piece], has_time: bool, rate_hz: float | None
+) -> tuple[list[Floats], bool]:
+    """Each trace's times, and whether they are on one clock or hold only within a stroke."""
+    stamps = [trace.values("T") for trace in traces] if has_time else []
+    if not any(np.ptp(each) for each in stamps) and any(len(trace) > 1 for trace in traces):
+        stamps = [
+            np.arange(len(trace), dtype=np.float64) * _step_ms(trace, rate_hz) for trace in traces
+        ]
+    elif not stamps:
+        stamps = [np.zeros(1)] * len(traces)
+    elif any(each[0] for each in stamps) and not _overlap(stamps):
+        return stamps, True
+    starts = [trace.context.origin_ms + (trace.offset_ms or 0) for trace in traces]
+    is_placed = len(set(starts)) > 1
+    if not is_placed and any(each[0] for each in stamps):
+        return stamps, True
+    reached: dict[int, float] = {}
+    for at, trace in enumerate(traces):
+        if trace.stroke in reached and not (is_placed and trace.offset_ms is not None):
+            starts[at] = reached[trace.stroke] - stamps[at][0]
+        stamps[at] = own = stamps[at] + starts[at]
+        reached[trace.stroke] = own[-1] + (own[-1] - own[0]) / max(len(own) - 1, 1)
+    if is_placed and _overlap(stamps):
+        raise UnusableSignature(
+            "by their timeOffset and their rate, two traces overlap in time; check --rate"
+        )
+    return stamps, is_placed
 
 
-def _layout_of(trace_format: Element, source: Element) -> Layout:
-    resolutions = {
-        fact.get("channel"): fact
-        for fact in source.iterfind(".//{*}channelProperty[@name='resolution']")
-    }
-    channels = {
-        element.get("name", ""): _channel(element, resolutions.get(element.get("name")))
-        for element in trace_format.iterfind("{*}channel")
-    }
-    if not {"X", "Y"} <= channels.keys() or len(channels) > MAX_CHANNELS:
-        raise UnusableSignature(f"a traceFormat needs X and Y, and {MAX_CHANNELS} channels at most")
-    optional = len(trace_format.findall("{*}intermittentChannels/{*}channel"))
-    rate = source.find("{*}sampleRate")
-    return Layout(channels, optional, None if rate is None else _number(rate, "value"))
+def _step_ms(trace: _Piece, rate_hz: float | None) -> float:
+    if trace.duration_ms:
+        return trace.duration_ms / max(len(trace) - 1, 1)
+    if len(trace) == 1:
+        return 0.0
+    return 1000 / checked_rate(trace.context.format.rate_hz if rate_hz is None else rate_hz)
 
 
-def _channel(element: Element, resolution: Element | None) -> Channel:
-    unit = element.get("units", "")
-    scale = -1.0 if element.get("orientation") == "-ve" else 1.0
-    # Whole numbers count steps of the resolution, such as 1000 in "1/cm".
-    if resolution is not None and element.get("type") == "integer":
-        scale /= _number(resolution, "value") or 1
-        unit = resolution.get("units", unit).removeprefix("1/")
-    return Channel(unit, scale, _number(element, "max"))
+def _overlap(stamps_ms: list[Floats]) -> bool:
+    """Whether a trace starts before the last has ended, by more than a host's jitter explains."""
+    first, last = np.array(sorted((each[0], each[-1]) for each in stamps_ms)).T
+    jitter = np.minimum(1000 * PAUSE_S, (last - first) / 2)
+    return bool((first[1:] < (last - jitter)[:-1]).any())
 
 
-def _number(element: Element, attribute: str) -> float | None:
-    text = element.get(attribute)
-    if text is not None and not is_number(text):
-        raise UnusableSignature(f"{attribute} of <{_tag(element)}> is not a number")
-    return None if text is None else float(text)
-
-
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2]
+def _pressure(traces: list[_Piece], rows: lifts.Indices) -> Floats | None:
+    tops = [trace.context.format.channels["F"].maximum or 0 for trace in traces]
+    if min(tops) <= 0:
+        return unit_pressure(np.concatenate([trace.counts["F"] for trace in traces])[rows])
+    shares = [trace.counts["F"].clip(0, top) / top for trace, top in zip(traces, tops, strict=True)]
+    return unit_pressure(np.concatenate(shares)[rows], 1)
 
 
 def _device_annotation(device: str) -> str:

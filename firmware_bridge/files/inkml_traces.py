@@ -1,13 +1,19 @@
 """The text of an InkML trace: points between commas, values that may be differences."""
 
 import re
+from array import array
 
 import numpy as np
 
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files.columns import MAX_NUMBER
+from firmware_bridge.files.inkml_contexts import TraceFormat
 from firmware_bridge.signature import Floats
 
+READ_CHANNELS = ("X", "Y", "T", "F", "S", "OTx", "OTy")
+MAX_POINT_CHARACTERS = 4096
+
+_POINT = re.compile(r"[^,\s][^,]*")
 # Values may touch, as in '13'-22. The last group catches whatever does not belong.
 _VALUE = re.compile(
     r"""([!'"]?)\s?(-?\s?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\#[0-9A-Fa-f]{1,12})|[TF*?])|(\S)"""
@@ -15,23 +21,23 @@ _VALUE = re.compile(
 _BOOLEANS = {"T": 1.0, "F": 0.0}
 
 
-class _Channel:
+class _ChannelState:
     """A prefix stays in force for its channel until the next one."""
 
-    def __init__(self) -> None:
+    def __init__(self, value: float) -> None:
         self._prefix = "!"
-        self._value = self._velocity = self._written = 0.0
+        self.value = self._written = value
+        self._velocity = 0.0
 
-    def next(self, prefix: str, word: str) -> float:
+    def take(self, prefix: str, word: str) -> None:
         self._prefix = prefix or self._prefix
-        if word not in "*?":  # Those repeat what was written last.
+        if word not in ("*", "?"):  # Those repeat what was written last.
             self._written = _number(word.replace(" ", ""))
         if self._prefix == "!":
-            self._velocity, self._value = self._written - self._value, self._written
+            self._velocity, self.value = self._written - self.value, self._written
         else:
             self._velocity = self._written + (self._velocity if self._prefix == '"' else 0)
-            self._value += self._velocity
-        return self._value
+            self.value += self._velocity
 
 
 def _number(word: str) -> float:
@@ -40,16 +46,33 @@ def _number(word: str) -> float:
     return _BOOLEANS[word] if word in _BOOLEANS else float(word)
 
 
-def trace_points(text: str, width: int, optional: int) -> Floats:
-    """(points, width) values of the regular channels, which up to `optional` others may follow."""
-    channels = [_Channel() for _ in range(width)]
-    rows: list[list[float]] = []
-    for point in filter(str.strip, " ".join(text.split()).split(",")):
-        values = _VALUE.findall(point)
-        if not width <= len(values) <= width + optional or any(stray for *_, stray in values):
-            raise UnusableSignature(f"point {len(rows) + 1} of a trace is not {width} numbers")
-        rows.append([c.next(*value[:2]) for c, value in zip(channels, values, strict=False)])
-    points = np.array(rows, dtype=np.float64).reshape(-1, width)
-    if not (np.abs(points) < MAX_NUMBER).all():
-        raise UnusableSignature("a trace holds a value that is infinite or too large")
-    return points
+class TraceDecoder:
+    """Decodes a trace, and then any that continue it, since differences carry over."""
+
+    def __init__(self, trace_format: TraceFormat) -> None:
+        self.format = trace_format
+        regular, later = list(trace_format.channels), trace_format.intermittent
+        self._widths = range(len(regular), len(regular) + len(later) + 1)
+        places = {name: regular.index(name) for name in READ_CHANNELS if name in regular}
+        if "S" in later:
+            places["S"] = len(regular) + later.index("S")
+        # The tip is down until a point says otherwise.
+        self._read = {name: (at, _ChannelState(name == "S")) for name, at in places.items()}
+
+    def decode(self, text: str) -> dict[str, Floats]:
+        """The values of each of READ_CHANNELS that the trace has. Raises UnusableSignature."""
+        flat = array("d")
+        for number, point in enumerate(_POINT.finditer(text), 1):
+            too_long = point.end() - point.start() > MAX_POINT_CHARACTERS
+            values = [] if too_long else _VALUE.findall(" ".join(point[0].split()))
+            if len(values) not in self._widths or any(value[2] for value in values):
+                width = self._widths[0]
+                raise UnusableSignature(f"point {number} of a trace is not {width} numbers")
+            for at, channel in self._read.values():
+                if at < len(values):
+                    channel.take(*values[at][:2])
+                flat.append(channel.value)
+        table = np.frombuffer(flat).reshape(-1, len(self._read))
+        if not (np.abs(table) < MAX_NUMBER).all():
+            raise UnusableSignature("a trace holds a value that is infinite or too large")
+        return dict(zip(self._read, table.T, strict=True))

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +32,9 @@ OTHER_EDITIONS = {
     b"\x5f\x2e": "the compact format of ISO/IEC 19794-7",
 }
 
+# Text can begin as a compact record does, but holds no such byte.
+_BINARY = re.compile(rb"[\0-\x08]")
+
 # In the order of the header's mask, from its top bit.
 CHANNELS = ("X", "Y", "Z", "VX", "VY", "AX", "AY", "T", "DT", "F", "S", "TX", "TY", "Az", "El", "R")
 SIGNED = frozenset({"X", "Y", "VX", "VY", "AX", "AY", "TX", "TY"})
@@ -53,7 +57,7 @@ class _Description(NamedTuple):
 
 def is_iso(data: bytes) -> bool:
     """Whether the bytes open a record of any edition, read or not."""
-    return data.startswith(tuple(OTHER_EDITIONS)) and b"\0" in data[:4096]
+    return data.startswith(tuple(OTHER_EDITIONS)) and bool(_BINARY.search(data, 0, 4096))
 
 
 def unread_edition(name: str) -> UnusableSignature:

@@ -1,23 +1,22 @@
-"""The text formats of the research corpora: SVC2004, SUSIG and SigComp."""
+"""Rows of numbers with no headings: SVC2004 and its imitations, SUSIG and SigComp."""
 
 import re
 
 import numpy as np
-from numpy.typing import NDArray
 
 from firmware_bridge.channels import tilt_from_angles, unit_pressure
-from firmware_bridge.clock import fixed_rate_times
+from firmware_bridge.clock import PAUSE_S, fixed_rate_times
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import (
-    ink_rows,
-    is_number,
-    numbers,
-    starts_where,
-)
-from firmware_bridge.files.timing import checked_rate
+from firmware_bridge.files import lifts
+from firmware_bridge.files.columns import is_number, numbers, short_lines
+from firmware_bridge.files.hints import Hints
+from firmware_bridge.files.tables import table_signature
+from firmware_bridge.files.timing import checked_rate, in_seconds
 from firmware_bridge.signature import Floats, Signature
 
 CORPUS_RATE_HZ = 100.0
+# A file in SVC2004's layout whose stamps stray further from that rate came from another tablet.
+RATE_TOLERANCE = 0.15
 SIGCOMP_RATE_HZ = 200.0
 # All three corpora count pressure in ten bits, except SUSIG's visual part, which reaches a quarter
 # of that. No file says which part it is from, and a scale guessed for each file would not compare.
@@ -26,74 +25,111 @@ FULL_PRESSURE = 1023
 SUSIG_WRAP_MS = 2**32 / 1000
 
 HEADER_CHARACTERS = 2000
-# A line with only the count, then a row of 4 or 7 numbers.
-SVC_START = re.compile(r"^[ \t]*(\d{1,9})[ \t]*\n\s*(?=(?:[-+.\d]+[ \t]+){3}[-+.\d])", re.MULTILINE)
+_NUMBER = r"[-+.\d][-+.,\deE]{0,30}"
+# A line with only the count, or none, then a row of at least three numbers.
+ROWS_START = re.compile(
+    rf"^(?:[ \t]*(\d{{1,9}})[ \t]*\n\s*)?(?=[ \t]*{_NUMBER}(?:[ \t]+{_NUMBER}){{2,}}[ \t]*$)",
+    re.MULTILINE,
+)
 SUSIG_START = re.compile(r"^[ \t]*DataSize:[ \t]*(\d{1,9})", re.MULTILINE | re.IGNORECASE)
 
 
-def read_svc(text: str) -> Signature:
-    table = _counted_table(text, SVC_START, widths=(4, 7))
-    x, y, t_ms, button = table.T[:4]
-    starts = starts_where(button[1:] % 2 == 0)
-    t = _corpus_times(np.diff(t_ms), starts)
-    if table.shape[1] == 4:
-        return Signature(t, x, y, starts, device="SVC2004")
-    azimuth, altitude, pressure = table.T[4:]
-    tilt = tilt_from_angles(azimuth / 10, altitude / 10)
-    return Signature(
-        t, x, y, starts, "device", unit_pressure(pressure, FULL_PRESSURE), tilt, device="SVC2004"
-    )
+def read_rows(text: str, start: re.Match[str], hints: Hints) -> tuple[Signature, str]:
+    """Read rows of `x y time status`, with azimuth, altitude and pressure or without.
+
+    Return the ink and the name of its format. Raises UnusableSignature.
+    """
+    is_counted = start[1] is not None
+    table = _table_after(text, start, widths=(4, 7) if is_counted else (3, 4, 7))
+    if table.shape[1] == 3:
+        table = _untimed(table)
+    x, y, clock, status = table.T[:4]
+    # The status's lowest bit is the tip, and the others are the barrel's buttons.
+    columns = {"x": x, "y": y, "t": clock, "status": status % 2}
+    if (status % 1).any() or not 0 <= status.min() <= status.max() < 8:
+        raise UnusableSignature(
+            "the fourth column is not a pen's status; add a header line that names the columns"
+        )
+    if table.shape[1] == 7:
+        azimuth, altitude, columns["pressure"] = table.T[4:]
+        tenths = 10 if np.abs(altitude).max() > 90 else 1
+        columns["tilt_x"], columns["tilt_y"] = tilt_from_angles(
+            azimuth / tenths, altitude / tenths
+        ).T
+    if is_counted and _is_svc2004(columns, status == 0, hints):
+        return _svc2004(columns), "SVC2004"
+    # Pen angles and a count line come from tablets' programs, and bare rows from phones'.
+    from_tablet = is_counted or "pressure" in columns
+    return hints.upright(table_signature(columns, hints), "up" if from_tablet else "down"), "rows"
 
 
-def read_susig(text: str) -> Signature:
-    x, y, t_ms, pressure, ends = _counted_table(text, SUSIG_START, widths=(5,)).T
-    starts = starts_where(ends[:-1] == 1)
+def _untimed(table: Floats) -> Floats:
+    """Rows of `x y status`, given a clock that stands still."""
+    if not np.isin(table[:, 2], (0, 1)).all():
+        raise UnusableSignature(
+            "the third column could be time or pressure; add a header line that names the columns,"
+            " or end the name of a SigComp file in .hwr"
+        )
+    return np.insert(table, 2, 0, axis=1)
+
+
+def _is_svc2004(columns: dict[str, Floats], zero: lifts.Flags, hints: Hints) -> bool:
+    """In that corpus every row is ink, 0 starts a stroke, and the rows come at 100 Hz."""
+    steps = np.diff(columns["t"]) / 1000
+    steps = steps[~zero[1:] & (np.abs(steps) <= PAUSE_S)]
+    expected = len(steps) / CORPUS_RATE_HZ
+    if abs(steps.sum() - expected) > RATE_TOLERANCE * expected + PAUSE_S / 2:
+        return False
+    if not zero.any():
+        return bool(columns["status"][0] == 0)
+    stamps, pressure = in_seconds(columns["t"]), columns.get("pressure")
+    return (hints.zero_flag or lifts.meaning_of_zero(zero, stamps, pressure)) == "start"
+
+
+def _svc2004(columns: dict[str, Floats]) -> Signature:
+    starts = lifts.starts_where(columns["status"][1:] == 0)
+    t = fixed_rate_times(np.diff(columns["t"]) / 1000, starts, CORPUS_RATE_HZ)
+    pressure = tilt = None
+    if "pressure" in columns:
+        pressure = unit_pressure(columns["pressure"], FULL_PRESSURE)
+        tilt = np.column_stack([columns["tilt_x"], columns["tilt_y"]])
+    x, y = columns["x"], columns["y"]
+    return Signature(t, x, y, starts, pressure=pressure, tilt=tilt, device="SVC2004")
+
+
+def read_susig(text: str, start: re.Match[str]) -> Signature:
+    x, y, t_ms, counts, ends = _table_after(text, start, widths=(5,)).T
+    starts = lifts.starts_where(ends[:-1] == 1)
     steps_ms = np.diff(t_ms)
     steps_ms -= SUSIG_WRAP_MS * np.round(steps_ms / SUSIG_WRAP_MS)
-    return Signature(
-        _corpus_times(steps_ms, starts),
-        x,
-        -y,
-        starts,
-        "device",
-        unit_pressure(pressure, FULL_PRESSURE),
-        device="SUSIG",
-    )
+    t = fixed_rate_times(steps_ms / 1000, starts, CORPUS_RATE_HZ)
+    pressure = unit_pressure(counts, FULL_PRESSURE)
+    return Signature(t, x, -y, starts, pressure=pressure, device="SUSIG")
 
 
-def read_hwr(text: str, rate_hz: float | None) -> Signature:
+def read_hwr(text: str, hints: Hints) -> Signature:
     """SigComp 2009 (a `name count` line, five columns) and 2011 (no header, three columns)."""
-    rows, lines = _rows(text, first_line=1)
-    count = None
-    if rows and len(rows[0]) == 2 and is_number(rows[0][1]):
-        count = float(rows[0][1])
-        rows, lines = rows[1:], lines[1:]
-    table = _table(rows, lines, widths=(3, 5))
+    first, _, rest = text.lstrip().partition("\n")
+    title = first[:HEADER_CHARACTERS].split()
+    is_counted = len(title) == 2 and is_number(title[1])
+    skipped = len(text) - len(rest) if is_counted else 0
+    table = _table(text, skipped, widths=(3, 5))
+    if is_counted and len(table) < float(title[1]):
+        raise _miscounted(float(title[1]), len(table))
     # Rows with a pressure below -1 are markers, and take no time.
     points = table[table[:, 2] >= -1]
-    if count is not None and len(table) < count:
-        raise _miscounted(count, len(table))
-    ink, starts = ink_rows(points[:, 2] > 0)
-    x, y, pressure = points[ink].T[:3]
-    t = (ink - ink[0]) / checked_rate(SIGCOMP_RATE_HZ if rate_hz is None else rate_hz)
+    rows, starts = lifts.ink_between_hover(points[:, 2] > 0)
+    x, y, counts = points[rows].T[:3]
+    t = (rows - rows[0]) / checked_rate(SIGCOMP_RATE_HZ if hints.rate_hz is None else hints.rate_hz)
     device = "SigComp2009" if table.shape[1] == 5 else "SigComp2011"
-    return Signature(
-        t, x, y, starts, "device", unit_pressure(pressure, FULL_PRESSURE), device=device
-    )
+    return Signature(t, x, y, starts, pressure=unit_pressure(counts, FULL_PRESSURE), device=device)
 
 
-def _corpus_times(steps_ms: Floats, starts: NDArray[np.intp]) -> Floats:
-    return fixed_rate_times(steps_ms / 1000, starts, CORPUS_RATE_HZ)
-
-
-def _counted_table(text: str, start: re.Pattern[str], widths: tuple[int, ...]) -> Floats:
-    header = start.search(text)
-    if header is None:
-        raise UnusableSignature("the line that counts the points is missing")
-    first_line = text.count("\n", 0, header.end()) + 1
-    table = _table(*_rows(text[header.end() :], first_line), widths)
-    if len(table) != int(header[1]):
-        raise _miscounted(int(header[1]), len(table))
+def _table_after(text: str, start: re.Match[str], widths: tuple[int, ...]) -> Floats:
+    table = _table(text, start.end(), widths)
+    # Some programs write the index of the last row in place of the count.
+    if start[1] and len(table) - int(start[1]) not in (0, 1):
+        raise _miscounted(int(start[1]), len(table))
     return table
 
 
@@ -103,11 +139,15 @@ def _miscounted(promised: float, found: int) -> UnusableSignature:
     )
 
 
-def _rows(text: str, first_line: int) -> tuple[list[list[str]], list[int]]:
-    split = [line.split() for line in text.split("\n")]
-    return [row for row in split if row], [n for n, row in enumerate(split, first_line) if row]
-
-
-def _table(rows: list[list[str]], lines: list[int], widths: tuple[int, ...]) -> Floats:
-    found = len(rows[0]) if rows else 0
-    return numbers(rows, lines, min(widths, key=lambda width: abs(width - found)))
+def _table(text: str, skipped: int, widths: tuple[int, ...]) -> Floats:
+    """The numbers after the first `skipped` characters, in the nearest of the allowed widths."""
+    first_line = text.count("\n", 0, skipped) + 1
+    rows, lines, width = [], [], 0
+    for number, line in enumerate(short_lines(text[skipped:], first_line), first_line):
+        if row := line.split():
+            width = width or min(widths, key=lambda allowed: abs(allowed - len(row)))
+            if len(row) != width:
+                raise UnusableSignature(f"line {number} has {len(row)} values where {width} belong")
+            rows += row
+            lines.append(number)
+    return numbers(rows, lines).reshape(-1, width)

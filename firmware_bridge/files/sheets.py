@@ -2,11 +2,11 @@
 
 import csv
 import re
-from collections.abc import Callable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.columns import numbers
+from firmware_bridge.files.columns import numbers, short_lines
 from firmware_bridge.signature import Floats
 
 SEPARATORS = ",;\t| "
@@ -18,6 +18,7 @@ MAX_COLUMNS = 64
 _SPELLINGS = str.maketrans({",": ".", "\u2212": "-", "\xa0": None, "\u202f": None})
 # A column that reads as whole numbers with thousands separators, such as 998, 1.002, 1.013.
 _WHOLE_NUMBERS = re.compile(r"(?:-?(?:0|[1-9]\d{0,2}(?:[.,]\d{3})*)(?:\n|\Z))++")
+_HOLDS_NUMBER = re.compile(r"\d|nan|inf", re.IGNORECASE)
 _MARKED = re.compile(r"\d+[.,]\d+")
 _HUNDREDS = re.compile(r"^-?\d{3}$", re.MULTILINE)
 
@@ -28,51 +29,40 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def find_header(text: str, is_header: Callable[[Set[str]], bool]) -> Header | None:
-    """Names are in lower case with underscores, so that `X (mm)` is `x_mm`."""
+def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | None:
     for number, line in enumerate(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for separator in SEPARATORS:
-            cells = next(_rows([line[:MAX_HEADER_CHARACTERS]], separator))
-            names = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-            if is_header(set(names)):
-                return Header(number, separator, names)
+            names = next(_rows([line[:MAX_HEADER_CHARACTERS]], separator))
+            if is_header(names):
+                return Header(number, separator, [name.strip() for name in names])
     return None
 
 
-def read_columns(text: str, header: Header, wanted: Set[str]) -> dict[str, Floats]:
-    """Those of the `wanted` columns that are there and not blank."""
-    names = header.names
-    if len(names) > MAX_COLUMNS:
+def read_cells(
+    text: str, header: Header, places: Mapping[str, int]
+) -> tuple[dict[str, list[str]], list[int]]:
+    """Those of the columns in `places` that are not blank, and the line of each row."""
+    width = len(header.names)
+    if width > MAX_COLUMNS:
         raise UnusableSignature(f"the table has more than {MAX_COLUMNS} columns")
-    rows, lines = [], []
-    body = _rows(text.split("\n")[header.line :], header.separator, strict=True)
+    columns: dict[str, list[str]] = {name: [] for name in places}
+    lines: list[int] = []
+    body = _rows(short_lines(text)[header.line :], header.separator, strict=True)
     for line, row in enumerate(body, header.line + 1):
-        if "".join(row).strip():
-            rows.append(row if len(row) == len(names) else _fitted(row, len(names), line))
+        whole = "".join(row)
+        # Before the first numbers there may be a row of units.
+        if whole.strip() and (lines or _HOLDS_NUMBER.search(whole)):
+            cells = row if len(row) == width else _fitted(row, width, line)
+            for name, place in places.items():
+                columns[name].append(cells[place])
             lines.append(line)
-    if rows and not re.search(r"\d|nan|inf", "".join(rows[0]), re.IGNORECASE):  # A row of units.
-        del rows[0], lines[0]
-    columns: dict[str, Sequence[str]] = {}
-    for name, cells in zip(names, zip(*rows, strict=False), strict=False):
-        if name in columns:
-            raise UnusableSignature(f"the header names {name} twice")
-        if name in wanted and any(map(str.strip, cells)):
-            columns[name] = _respelled(name, cells, header.separator)
-    table = numbers(list(zip(*columns.values(), strict=True)), lines, len(columns))
-    return dict(zip(columns, table.T, strict=True))
+    if not lines:
+        raise UnusableSignature("the file holds no ink")
+    return {name: cells for name, cells in columns.items() if any(map(str.strip, cells))}, lines
 
 
-def as_text(label: str) -> str:
-    """A cell that no spreadsheet runs as a formula."""
-    return label if label[:1].isalnum() else f"'{label}"
-
-
-def read_label(text: str, header: Header, name: str) -> str | None:
-    if name not in header.names:
-        return None
-    at = header.names.index(name)
-    body = _rows(text.split("\n")[header.line :], header.separator)
-    return next((row[at].removeprefix("'") for row in body if row[at:] and row[at]), None)
+def column_numbers(name: str, cells: Sequence[str], lines: list[int], separator: str) -> Floats:
+    return numbers(_respelled(name, cells, separator), lines)
 
 
 def _rows(lines: list[str], separator: str, strict: bool = False) -> Iterator[list[str]]:

@@ -11,6 +11,18 @@ from firmware_bridge.signature import Floats
 RATES_HZ = (5.0, 5000.0)
 # Stands in for lifts that a file leaves out; about the median in the development corpora.
 USUAL_LIFT_S = 0.12
+# Pens take about this long over a sample. The range is too narrow to fit two units of time.
+STEP_S = (0.002, 0.1)
+
+
+def in_seconds(clock: Floats) -> Floats:
+    """Seconds from the first sample, on a clock whose unit is told by the size of its steps."""
+    elapsed: Floats = clock - clock[0]
+    steps = np.diff(np.unique(elapsed))
+    for per_second in (1e3, 1e6, 1e9):
+        if len(steps) and STEP_S[0] <= np.median(steps) / per_second <= STEP_S[1]:
+            return elapsed / per_second
+    return elapsed
 
 
 def checked_rate(rate_hz: float | None) -> float:
@@ -40,7 +52,8 @@ def sample_times(
     period = sample_period(stamps_s, starts)
     if period and not RATES_HZ[0] <= 1 / period <= RATES_HZ[1]:
         raise UnusableSignature(
-            f"the samples are {period:.3g} s apart, which is no pen's rate; check the unit of time"
+            f"the samples are {period:.3g} s apart, which is no pen's rate;"
+            " check the unit of time, which a column's name can state, as t_s and t_ms do"
         )
     return steady_times(stamps_s, np.column_stack([x, y]), starts)
 

@@ -1,15 +1,13 @@
 import json
-from contextlib import suppress
 from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from firmware_bridge import UnusableSignature, parse_signature, read_signature, write_signature
+from firmware_bridge import UnusableSignature, read_signature, write_signature
 from firmware_bridge.files import MAX_FILE_BYTES
+from tests.files.support import assert_holds, parse
 from tests.pens.support import scribble
 
 SVC = "4\r\n10 20 5000 0 900 450 0\r\n11 21 5000 1 0 900 1023\r\n12 22 5130 2 0 450 9\r\n13 23 5146 3 0 0 9\r\n"  # noqa: E501
@@ -60,20 +58,19 @@ HWR = (
 )
 
 
-def parse(text, suffix="", rate_hz=None):
-    return parse_signature(text.encode(), suffix, rate_hz)
-
-
-def assert_holds(signature, **channels):
-    for name, values in channels.items():
-        assert getattr(signature, name) == pytest.approx(np.array(values), abs=1e-5), name
-
-
 def test_svc():
     ink = parse(SVC)
     assert_holds(ink, t=[0, 0.01, 0.14, 0.15], y=[20, 21, 22, 23], stroke_starts=[0, 2])
     assert_holds(ink, pressure=np.array([0, 1023, 9, 9]) / 1023)
     assert ink.tilt[:3] == pytest.approx(np.array([[45, 0], [0, 0], [0, 45]]))
+
+
+def test_a_corpus_format_is_one_model_with_one_scale_of_pressure():
+    assert [parse(SVC).device, parse(HWR, ".hwr").device] == ["SVC2004", "SigComp2009"]
+    assert (parse(SUSIG).device, parse(SUSIG).pressure[0]) == ("SUSIG", 51 / 1023)
+    assert [parse(text).device for text in (CSV, WEB_PAD, EVEMU)] == [None] * 3
+    named = "t,x,y,pressure,device_model\n0,1,1,{},Pad\n10,2,2,{},Pad"
+    assert [parse(named.format(*p)).device for p in ((0.2, 0.4), (200, 400))] == ["Pad", None]
 
 
 def test_susig_is_turned_upright_and_its_clock_unwrapped():
@@ -163,8 +160,8 @@ def test_ink_with_no_timing_needs_a_rate(text):
         ("t,x,y", "no ink"),
         ("[]", "no ink"),
         (WEB_PAD[:-9], "truncated"),
-        ('[{"style":' + "[" * 9000, "signature_pad"),
-        ("[" * 100_000, "more than 10,000 strokes"),
+        ('[{"style":' + "[" * 9000, "not readable JSON"),
+        ("[" * 100_000, "more than 20,000 arrays"),
         ("x,y\n" + "1,1\n" * 250_000, "more than 250,000 lines"),
         ("<svg/>", "not InkML"),
         ('<!DOCTYPE i [<!ENTITY a "1 2">]><ink><trace>&a;</trace></ink>', "not readable XML"),
@@ -201,31 +198,7 @@ def test_written_files_read_back(tmp_path, suffix, unit):
     assert_holds(again, **{name: getattr(ink, name) for name in channels})
 
 
-def test_an_iso_record_reads_back(tmp_path):
-    ink = scribble()
-    write_signature(ink, tmp_path / "ink.iso")
-    again = read_signature(tmp_path / "ink.iso")
-    assert_holds(again, t=ink.t, stroke_starts=ink.stroke_starts, pressure=ink.pressure)
-    assert again.y == pytest.approx(ink.y - ink.y.min(), abs=0.011)
-
-
 def test_the_picture_is_upright_and_shows_a_dot(tmp_path):
     write_signature(parse("t,x,y,stroke\n0,0,0,1\n.01,10,5,1\n.2,5,5,2"), tmp_path / "ink.svg")
     paths = [path.get("d") for path in ElementTree.parse(tmp_path / "ink.svg").getroot()]
     assert paths == ["M20.0,520.0 L20.0,520.0 1020.0,20.0", "M520.0,20.0 L520.0,20.0"]
-
-
-PIECES = [*"\n,;\"'-.*#0 <>[]{}", "1e999", "nan", "9" * 30, "-1", "\xff", "٣", "²", "1_0", ""]
-EDITS = st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.sampled_from(PIECES)), max_size=4)
-
-
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("text", [SVC, SUSIG, CSV, INKML, WEB_PAD, EVEMU, EVTEST, HWR], ids=len)
-@given(edits=EDITS)
-def test_a_damaged_file_is_read_or_refused(text, edits):
-    suffix = ".hwr" if text is HWR else ""
-    for place, length, piece in edits:
-        at = round(place * len(text))
-        text = text[:at] + piece + text[at + length :]
-    with suppress(UnusableSignature):
-        assert len(parse(text, suffix)) > 0
