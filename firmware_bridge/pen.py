@@ -1,8 +1,10 @@
 """What every kind of device has in common: a tablet, and a stream of reports from its pen."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
+from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
 from firmware_bridge.errors import PenproofError
@@ -21,6 +23,20 @@ class DeviceError(PenproofError):
     def __init__(self, state: State, message: str) -> None:
         super().__init__(message)
         self.state: State = state
+
+
+def busy(name: str) -> DeviceError:
+    message = f"another program, such as a running `penproof serve`, holds {name}; stop it first"
+    return DeviceError("busy", message)
+
+
+def not_permitted(name: str, path: str) -> DeviceError:
+    """Return the error for a node that this user may not open, with the fix for its group."""
+    fix = "install Penproof's udev rules and plug it in again"
+    with suppress(OSError, KeyError):
+        if (group := Path(path).group()) != "root":
+            fix = f"add it to the {group} group (sudo usermod -aG {group} $USER) and log in again"
+    return DeviceError("not-permitted", f"this user may not open {name} ({path}); {fix}")
 
 
 class Sample(NamedTuple):

@@ -3,14 +3,16 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from firmware_bridge.kernel.discovery import Node, choose, scan, unsupported_pads
+from firmware_bridge.capture.discovery import Node, choose, scan, unreadable_pads
+from firmware_bridge.pen import not_permitted
+from firmware_bridge.wire.drivers import SERIAL_DRIVERS
 
 
 @dataclass(frozen=True)
-class Entry:
-    """`device` is the string that selects it; a serial port's still needs its protocol."""
+class FoundDevice:
+    """`device` is the string that selects it, and `note` says what is still needed to use it."""
 
-    kind: Literal["pen", "touch", "pointer", "serial", "not-permitted", "unsupported"]
+    kind: Literal["pen", "pad", "touch", "pointer", "serial", "not-permitted", "unsupported"]
     name: str
     device: str | None = None
     path: str | None = None
@@ -18,28 +20,34 @@ class Entry:
     height_mm: float | None = None
     pressure: bool | None = None
     default: bool = False
+    note: str | None = None
 
 
-def inventory() -> list[Entry]:
+def inventory() -> list[FoundDevice]:
+    """List the devices. No signature pad or serial port is opened, since one may be in use."""
     from serial.tools.list_ports import comports
 
     nodes = scan()
     default = choose("auto", nodes)
+    protocols = f"PROTOCOL is one of {', '.join(SERIAL_DRIVERS)}"
     return [
-        *(_entry(node, node is default) for node in nodes),
-        *(Entry("serial", p.description, f"PROTOCOL:{p.device}", p.device) for p in comports()),
-        *(Entry("unsupported", name) for name in unsupported_pads()),
+        *(_described(node, node is default) for node in nodes),
+        *(
+            FoundDevice("serial", p.description, f"PROTOCOL:{p.device}", p.device, note=protocols)
+            for p in comports()
+        ),
+        *(FoundDevice("unsupported", name, note=f"it {why}") for name, why in unreadable_pads()),
     ]
 
 
-def _entry(node: Node, default: bool) -> Entry:
-    if node.device is None or node.device.kind is None:
-        return Entry("not-permitted", node.name, path=node.path)
-    tablet = node.device.tablet
+def _described(node: Node, default: bool) -> FoundDevice:
+    name, device, path = node.name, f"name:{node.name}", node.path
+    if not node.permitted:
+        return FoundDevice("not-permitted", name, path=path, note=str(not_permitted("it", path)))
+    if not (node.capabilities and (kind := node.capabilities.kind)):
+        return FoundDevice("pad", name, device, path, default=default)
+    tablet = node.capabilities.tablet
     width, height = (
         round(side, 1) if tablet.unit == "mm" else None for side in (tablet.width, tablet.height)
     )
-    device = f"name:{node.name}"
-    return Entry(
-        node.device.kind, node.name, device, node.path, width, height, tablet.has_pressure, default
-    )
+    return FoundDevice(kind, name, device, path, width, height, tablet.has_pressure, default)

@@ -9,16 +9,18 @@ import select
 import socket
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Self
 
 from firmware_bridge.capture.mounting import Mounting
-from firmware_bridge.capture.settings import SERIAL_PROTOCOLS, Area, PenSettings
+from firmware_bridge.capture.placement import Placement, Stroke
+from firmware_bridge.capture.settings import Area, PenSettings
 from firmware_bridge.capture.subscription import Capture, OnInk
 from firmware_bridge.pen import DeviceError, Link, Report, State, Tablet, Wait
 from firmware_bridge.signature import Signature
+from firmware_bridge.wire.drivers import SERIAL_DRIVERS
 
 FIRST_RETRY_S = 0.1
 LAST_RETRY_S = 2.0
@@ -45,7 +47,8 @@ class PenReader:
     """Finds the device, finds it again when it comes back, and feeds captures.
 
     Callbacks run on the reader's thread, so they must only hand their argument over.
-    `on_reports` sees the device's reports as they are, for diagnosis.
+    `on_reports` sees the device's reports as they are, for diagnosis. `on_stroke` hears of every
+    stroke, ink or not.
     """
 
     def __init__(
@@ -53,6 +56,8 @@ class PenReader:
         settings: PenSettings,
         on_status: Callable[[DeviceStatus], object] | None = None,
         on_reports: Callable[[list[Report]], object] | None = None,
+        on_stroke: Callable[[Stroke], object] | None = None,
+        placement: Placement | None = None,
     ) -> None:
         if not hasattr(select, "poll"):
             raise DeviceError("unsupported", "pads can be read only on Linux; use signature files")
@@ -60,6 +65,10 @@ class PenReader:
         self.status = DeviceStatus("searching", "looking for the pad")
         self._on_status = on_status
         self._on_reports = on_reports
+        self._on_stroke = on_stroke
+        self._placement = placement
+        self._link: Link | None = None
+        self._sheets: list[object] = []
         self._captures: list[Capture] = []
         self._mounting: Mounting | None = None
         self._closed = False
@@ -120,6 +129,14 @@ class PenReader:
                 capture.cancel()
         return capture
 
+    def place(self, placement: Placement | None) -> None:
+        """Say where a pen display lies on the window. A signature under way is void."""
+        with self._changing():
+            if placement != self._placement:
+                self._placement = placement
+                if self._mounting:
+                    self._mount(self._mounting.unmounted)
+
     @contextmanager
     def _changing(self) -> Iterator[None]:
         """Lets another thread change a capture, then has this one look at its deadlines again."""
@@ -159,17 +176,40 @@ class PenReader:
             retry_s = min(2 * retry_s, LAST_RETRY_S)
 
     def _read(self, link: Link) -> None:
-        mounting = Mounting(link.tablet, self.settings)
         self._wait(SETTLE_S, None)
-        mounting.apply(link.read())
-        self._set_device(mounting, DeviceStatus("ready", link.tablet.name, mounting.tablet))
-        while True:
-            self._wait(math.inf, link.fileno())
-            reports = link.read()
-            if self._on_reports:
-                self._on_reports(reports)
-            with self._lock:
+        self._mount(link.tablet, link.read())
+        self._link, self._sheets = link, []
+        try:
+            while True:
+                self._update_pad_screen()
+                self._wait(math.inf, link.fileno())
+                self._take(link.read())
+        finally:
+            self._link = None
+
+    def _mount(self, tablet: Tablet, earlier: Sequence[Report] = ()) -> None:
+        with self._lock:
+            mounting = Mounting(tablet, self.settings, self._placement)
+            mounting.apply(earlier)
+            self._set_device(mounting, DeviceStatus("ready", tablet.name, mounting.tablet))
+
+    def _take(self, reports: list[Report]) -> None:
+        if self._on_reports:
+            self._on_reports(reports)
+        with self._lock:
+            if mounting := self._mounting:
                 self._advance(mounting.apply(reports))
+                if self._on_stroke:
+                    for stroke in mounting.finished_strokes:
+                        self._on_stroke(stroke)
+
+    def _update_pad_screen(self) -> None:
+        """A pad's own screen is wiped whenever a capture begins, is cleared or ends."""
+        with self._lock:
+            sheets = [c.sheet for c in self._captures if c.sheet and not c.future.done()]
+        if self._link and sheets != self._sheets:
+            self._sheets = sheets
+            self._link.wipe(then_ink=bool(sheets))
 
     def _wait(self, seconds: float, descriptor: int | None) -> None:
         """Sleep until `descriptor` is readable or the time is up, ending captures that fall due."""
@@ -188,6 +228,7 @@ class PenReader:
                 return
             with self._lock:
                 self._advance([])
+            self._update_pad_screen()
             if time.monotonic() >= until:
                 return
         raise _Closed
@@ -210,11 +251,11 @@ class PenReader:
 
 def _connector(settings: PenSettings, wait: Wait) -> Callable[[], Link]:
     # Imported here because only Linux has evdev, and a program that reads files needs neither.
-    if settings.device.partition(":")[0] in SERIAL_PROTOCOLS:
-        from firmware_bridge.wire.link import SerialLink
+    if settings.device.partition(":")[0] in SERIAL_DRIVERS:
+        from firmware_bridge.wire.serial_link import SerialLink
 
         return lambda: SerialLink(settings, wait)
-    from firmware_bridge.kernel.discovery import Finder
+    from firmware_bridge.capture.discovery import Finder
 
     return Finder(settings).connect
 

@@ -7,13 +7,14 @@ import msgspec
 from msgspec import Meta
 
 from firmware_bridge.errors import PenproofError
+from firmware_bridge.wire.drivers import SERIAL_DRIVERS
+from firmware_bridge.wire.serial_port import Parity
 
-SERIAL_PROTOCOLS = ("isdv4", "wacom4", "topaz", "line")
-DEVICE_FORMS = "auto, touch, /dev/input/NODE, usb:VENDOR:PRODUCT, name:TEXT, or " + ", ".join(
-    f"{protocol}:PORT" for protocol in SERIAL_PROTOCOLS
+DEVICE_FORMS = "auto, touch, /dev/NODE, usb:VENDOR:PRODUCT, name:TEXT, or " + ", ".join(
+    f"{protocol}:PORT" for protocol in SERIAL_DRIVERS
 )
 _DEVICE = re.compile(
-    rf"auto|touch|/.+|usb:[0-9a-fA-F]{{4}}:[0-9a-fA-F]{{4}}|(name|{'|'.join(SERIAL_PROTOCOLS)}):.+"
+    rf"auto|touch|/.+|usb:[0-9a-fA-F]{{4}}:[0-9a-fA-F]{{4}}|(name|{'|'.join(SERIAL_DRIVERS)}):.+"
 )
 
 Millimetres = Annotated[float, Meta(ge=10, le=5000)]
@@ -34,7 +35,8 @@ class PenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     area: Area | None = None
     grab: bool | None = None
     baud: Annotated[int, Meta(ge=300, le=4_000_000)] | None = None
-    parity: Literal["none", "odd", "even"] = "none"
+    parity: Parity | None = None
+    data_bits: Literal[7, 8] = 8
     pause_s: Seconds | None = None
     max_duration_s: Seconds = 60.0
     timeout_s: Seconds = 60.0

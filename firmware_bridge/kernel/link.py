@@ -16,7 +16,7 @@ import evdev
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
 from firmware_bridge.kernel.events import Axis, Capabilities, Event
-from firmware_bridge.pen import DeviceError, Interruption, Report
+from firmware_bridge.pen import Interruption, Report, busy
 
 # From linux/input.h. python-evdev wraps neither request.
 EVIOCSCLOCKID = 0x400445A0
@@ -56,11 +56,7 @@ class EventLink:
         except OSError as error:
             if error.errno != errno.EBUSY:
                 raise
-            raise DeviceError(
-                "busy",
-                f"another program, such as a running `penproof serve`, has grabbed"
-                f" {self.device.name}; stop it first",
-            ) from None
+            raise busy(self.device.name) from None
         if shared:
             self._node.ungrab()
         self._unread = self._resynchronise()

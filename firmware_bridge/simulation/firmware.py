@@ -1,7 +1,10 @@
-"""The device's side of each serial protocol."""
+"""The device's side of each protocol that Penproof speaks itself."""
 
+import struct
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from itertools import count
 
 import numpy as np
 
@@ -9,21 +12,15 @@ from firmware_bridge.capture.segmenter import all_ink
 from firmware_bridge.pen import Sample
 from firmware_bridge.signature import Signature
 from firmware_bridge.simulation.motion import SURFACE_MM, Timing, pen_samples
-from firmware_bridge.wire import isdv4, line, topaz, wacom4
+from firmware_bridge.wire import isdv4, line, stu, topaz, wacom4
 from firmware_bridge.wire.packets import Decoder
 
 WIDTH_MM, HEIGHT_MM = SURFACE_MM
 MAX_X, MAX_Y = round(WIDTH_MM * 100), round(HEIGHT_MM * 100)
+TOPAZ_PER_MM = 410 / 25.4
 
 
 class Firmware(ABC):
-    """`replies` maps a query to its answer. Packets flow between `start` and `stop`, if any."""
-
-    baud: int
-    replies: Mapping[bytes, bytes]
-    start: bytes | None = None
-    stop: bytes | None = None
-
     @abstractmethod
     def packet(self, sample: Sample) -> bytes: ...
 
@@ -37,8 +34,22 @@ class Firmware(ABC):
         arrivals = timing.arrivals(np.array([sample.t for sample in samples])).tolist()
         return list(zip(arrivals, map(self.packet, samples), strict=True))
 
+    def captured(self, signature: Signature, timing: Timing) -> Signature:
+        """Return the signature after the real decoder and segmenter have had it."""
+        decoder, packets = self.decoder(), self.packets(signature, timing)
+        return all_ink(decoder.tablet, (r for t, data in packets for r in decoder.decode(data, t)))
 
-class Isdv4(Firmware):
+
+class SerialFirmware(Firmware):
+    """`replies` maps a query to its answer. Packets flow between `start` and `stop`, if any."""
+
+    baud: int
+    replies: Mapping[bytes, bytes]
+    start: bytes | None = None
+    stop: bytes | None = None
+
+
+class Isdv4(SerialFirmware):
     start, stop = b"1", b"0"
 
     def __init__(self, baud: int = 19200) -> None:
@@ -59,7 +70,7 @@ class Isdv4(Firmware):
         return isdv4.Isdv4Decoder(MAX_X, MAX_Y, 1023)
 
 
-class Wacom4(Firmware):
+class Wacom4(SerialFirmware):
     start, stop = b"ST\r", b"SP\r"
 
     def __init__(self, baud: int = 9600) -> None:
@@ -82,21 +93,21 @@ class Wacom4(Firmware):
         return wacom4.Wacom4Decoder("UD-0608-R00", model, (MAX_X, MAX_Y))
 
 
-class Topaz(Firmware):
+class Topaz(SerialFirmware):
     def __init__(self, baud: int = 19200) -> None:
         self.baud = baud
         self.replies = {}
 
     def packet(self, sample: Sample) -> bytes:
-        x_high, x_low = divmod(round(sample.x * WIDTH_MM * 20), 128)
-        y_high, y_low = divmod(round(sample.y * HEIGHT_MM * 20), 128)
+        x_high, x_low = divmod(round(sample.x * WIDTH_MM * TOPAZ_PER_MM), 128)
+        y_high, y_low = divmod(round(sample.y * HEIGHT_MM * TOPAZ_PER_MM), 128)
         return bytes([0xC0 | sample.tip, x_low, x_high, y_low, y_high])
 
     def decoder(self) -> Decoder:
         return topaz.TopazDecoder()
 
 
-class Line(Firmware):
+class Line(SerialFirmware):
     def __init__(self, baud: int = 115200) -> None:
         self.baud = baud
         self.replies = {b"?\n": b"PENPROOF 1 %d %d 1023 %g %g\n" % (MAX_X, MAX_Y, *SURFACE_MM)}
@@ -119,6 +130,38 @@ class Line(Firmware):
         return line.LineDecoder(MAX_X, MAX_Y, 1023, *SURFACE_MM)
 
 
+class TopazHid(Firmware):
+    def packet(self, sample: Sample) -> bytes:
+        return b"\x05" + Topaz().packet(sample) + b"\x08\x4c"
+
+    def decoder(self) -> Decoder:
+        return topaz.HidDecoder()
+
+
+class Stu(Firmware):
+    """An STU-540's reports, on a surface as large as the other simulated ones."""
+
+    capability = struct.pack(">B5HBH3x", 0x09, MAX_X, MAX_Y, 1023, 800, 480, 200, 2540)
+
+    def __init__(self, with_clock: bool = True) -> None:
+        self.with_clock = with_clock
+        self._sequence = count()
+
+    def packet(self, sample: Sample) -> bytes:
+        flags = 0x8000 + 0x1000 * sample.tip + round(sample.pressure * 1023)
+        pen = struct.pack(">3H", flags, round(sample.x * MAX_X), round(sample.y * MAX_Y))
+        clock = struct.pack(">2H", round(sample.t * 1000) % 2**16, next(self._sequence) % 2**16)
+        return b"\x34" + pen + clock if self.with_clock else b"\x01" + pen
+
+    def decoder(self) -> Decoder:
+        return stu.StuDecoder("056a:00a8", [MAX_X, MAX_Y, 1023], 2540)
+
+
+HID_FIRMWARE: dict[str, Callable[[], Firmware]] = {
+    "topaz-hid": TopazHid,
+    "stu": Stu,
+    "stu-without-clock": partial(Stu, with_clock=False),
+}
 FIRMWARE: dict[str, type[Isdv4 | Wacom4 | Topaz | Line]] = {
     "isdv4": Isdv4,
     "wacom4": Wacom4,
@@ -128,8 +171,5 @@ FIRMWARE: dict[str, type[Isdv4 | Wacom4 | Topaz | Line]] = {
 
 
 def through_serial(signature: Signature, protocol: str, timing: Timing | None = None) -> Signature:
-    """The signature as a kiosk would capture it: through the real decoder and segmenter."""
-    firmware = FIRMWARE[protocol]()
-    decoder = firmware.decoder()
-    packets = firmware.packets(signature, timing or Timing())
-    return all_ink(decoder.tablet, (r for t, data in packets for r in decoder.decode(data, t)))
+    """Return the signature as a kiosk would capture it from a serial pad."""
+    return FIRMWARE[protocol]().captured(signature, timing or Timing())

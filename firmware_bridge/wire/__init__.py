@@ -1,1 +1,1 @@
-"""Pens and signature pads on a serial port."""
+"""Pens and signature pads whose protocol Penproof speaks itself, on a serial port or by HID."""

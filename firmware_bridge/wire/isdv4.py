@@ -4,16 +4,15 @@ import re
 
 from firmware_bridge.pen import Sample, Tablet, surface
 from firmware_bridge.wire.packets import PacketDecoder
-from firmware_bridge.wire.port import Port
+from firmware_bridge.wire.serial_port import SerialPort
 
-BAUDS = (19200, 38400)
 STOP, START, PEN_QUERY = b"0", b"1", b"*"
 REPLY = re.compile(rb"[\xc0-\xff][\x00-\x7f]{10}")
 UNITS_PER_MM = 100
 IS_REPLY, IN_RANGE, IS_TOUCH, ERASER, TIP = 0x40, 0x20, 0x10, 0x04, 0x01
 
 
-def handshake(port: Port) -> "Isdv4Decoder | None":
+def handshake(port: SerialPort) -> "Isdv4Decoder | None":
     port.send(STOP, then_wait_s=0.25)
     # At the wrong rate a reply can parse, so it must make sense and come the same way twice.
     first = port.ask(PEN_QUERY, REPLY)

@@ -7,9 +7,8 @@ from operator import xor
 
 from firmware_bridge.pen import DeviceError, Interruption, Report, Sample, Tablet, surface
 from firmware_bridge.wire.packets import LOSS, Decoder
-from firmware_bridge.wire.port import Port
+from firmware_bridge.wire.serial_port import SerialPort
 
-BAUDS = (115200,)
 VERSION = 1
 QUERY = b"?\n"
 # Opening the port resets many boards, which then take up to two seconds to start.
@@ -25,7 +24,7 @@ def checksum(fields: bytes) -> int:
     return reduce(xor, fields, 0)
 
 
-def handshake(port: Port) -> "LineDecoder | None":
+def handshake(port: SerialPort) -> "LineDecoder | None":
     greeting = next(filter(None, (port.ask(QUERY, GREETING) for _ in range(QUERIES))), None)
     if greeting and int(greeting[1]) > VERSION:
         version = int(greeting[1])

@@ -36,7 +36,7 @@ class Decoder(ABC):
         if self._damage >= GARBLED:
             raise DeviceError(
                 "faulty",
-                f"{self.tablet.name} sends garbled data; check the baud and parity settings, and"
+                f"{self.tablet.name} sends garbled data; check baud, parity and data_bits, and"
                 " that no serial console or second program reads the port",
             )
         if self._damage >= LOSS:

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from firmware_bridge.pen import MM_PER_INCH, DeviceError, Sample, Tablet, surface
 from firmware_bridge.wire.packets import PacketDecoder
-from firmware_bridge.wire.port import Port
+from firmware_bridge.wire.serial_port import SerialPort
 
-BAUDS = (9600,)
 RESET_BAUDS = (38400, 19200, 9600)
 MODEL_REPLY = re.compile(rb"~#([A-Z]{2}[ -~]*?) ?V(\d{1,2})\.(\d{1,2})[ -~]*\r")
 RESOLUTION_REPLY = re.compile(rb"~R[0-9A-Fa-f]+,\d+,\d+,(\d{1,5}),(\d{1,5})\r")
@@ -41,7 +40,7 @@ def model_of(name: str, rom: tuple[int, int]) -> Model:
     return Model(pressure_bits=7 if family == "UD" and rom <= (1, 2) else 8)
 
 
-def handshake(port: Port) -> "Wacom4Decoder | None":
+def handshake(port: SerialPort) -> "Wacom4Decoder | None":
     # The tablet may have been left at any rate. A reset brings it back to 9600.
     for baud in RESET_BAUDS:
         port.set_baud(baud)
@@ -66,7 +65,7 @@ def handshake(port: Port) -> "Wacom4Decoder | None":
     return Wacom4Decoder(name, replace(model, lines_per_inch=density), maxima)
 
 
-def _ask_pair(port: Port, query: bytes, pattern: re.Pattern[bytes]) -> tuple[int, int] | None:
+def _ask_pair(port: SerialPort, query: bytes, pattern: re.Pattern[bytes]) -> tuple[int, int] | None:
     reply = port.ask(query, pattern)
     return (int(reply[1]), int(reply[2])) if reply else None
 

@@ -15,7 +15,7 @@ from evdev import ecodes as e
 from edge.commands import main
 from firmware_bridge import UnusableSignature
 from firmware_bridge.capture import DeviceError, PenReader, PenSettings
-from firmware_bridge.kernel import discovery
+from firmware_bridge.capture import discovery
 from firmware_bridge.simulation import Timing, evdev_events
 from firmware_bridge.simulation.events import PEN
 from tests.pens.support import PATIENCE_S, assert_same_shape, scribble, wait_until

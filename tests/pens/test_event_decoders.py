@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from firmware_bridge import UnusableSignature
 from firmware_bridge.capture import PenSettings
 from firmware_bridge.capture.segmenter import all_ink
-from firmware_bridge.kernel import discovery
+from firmware_bridge.capture import discovery
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
 from firmware_bridge.kernel.events import Axis, Capabilities

@@ -3,8 +3,11 @@
 import re
 import time
 from contextlib import suppress
+from typing import Literal
 
 from firmware_bridge.pen import Wait
+
+Parity = Literal["none", "odd", "even"]
 
 PARITIES = {"none": "N", "odd": "O", "even": "E"}
 READ_BYTES = 4096
@@ -12,19 +15,24 @@ WRITE_TIMEOUT_S = 1.0
 REPLY_S = 1.0
 
 
-class Port:
-    def __init__(self, path: str, baud: int, parity: str, wait: Wait) -> None:
-        import serial  # Here, so that the decoders can be had without it.
+class SerialPort:
+    def __init__(self, path: str, baud: int, parity: Parity, data_bits: int, wait: Wait) -> None:
+        # Here, so that the decoders can be had without them.
+        import termios
 
+        import serial
+
+        self.data_bits = data_bits
         self._wait = wait
         self._serial = serial.Serial(
-            path,
-            baud,
-            parity=PARITIES[parity],
-            timeout=0,
-            write_timeout=WRITE_TIMEOUT_S,
-            exclusive=True,
+            path, baud, timeout=0, write_timeout=WRITE_TIMEOUT_S, exclusive=True
         )
+        # A virtual port carries whole bytes and refuses these. On a real one that refuses, the
+        # data comes garbled, and that is reported.
+        with suppress(termios.error):
+            self._serial.parity = PARITIES[parity]
+        with suppress(termios.error):
+            self._serial.bytesize = data_bits
         # FTDI bridges otherwise hold bytes for 16 ms. Other drivers refuse, and the clock copes.
         with suppress(ValueError, NotImplementedError):
             self._serial.set_low_latency_mode(True)

@@ -3,35 +3,27 @@
 import errno
 import termios
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from firmware_bridge.capture.settings import PenSettings
-from firmware_bridge.pen import DeviceError, Report, Wait
-from firmware_bridge.wire import isdv4, line, topaz, wacom4
-from firmware_bridge.wire.packets import Decoder
-from firmware_bridge.wire.port import Port
-
-# For each protocol: the rates to try, and its handshake, which gives None if nothing answers.
-PROTOCOLS: dict[str, tuple[tuple[int, ...], Callable[[Port], Decoder | None]]] = {
-    "isdv4": (isdv4.BAUDS, isdv4.handshake),
-    "wacom4": (wacom4.BAUDS, wacom4.handshake),
-    "topaz": (topaz.BAUDS, topaz.handshake),
-    "line": (line.BAUDS, line.handshake),
-}
+from firmware_bridge.pen import DeviceError, Report, Wait, busy, not_permitted
+from firmware_bridge.wire.drivers import SERIAL_DRIVERS
+from firmware_bridge.wire.serial_port import SerialPort
 
 
 class SerialLink:
     def __init__(self, settings: PenSettings, wait: Wait) -> None:
         protocol, _, self._path = settings.device.partition(":")
-        usual_bauds, handshake = PROTOCOLS[protocol]
-        bauds = (settings.baud,) if settings.baud else usual_bauds
+        driver = SERIAL_DRIVERS[protocol]
+        bauds = (settings.baud,) if settings.baud else driver.bauds
+        parity = settings.parity or driver.parity
         with self._explained(), ExitStack() as on_failure:
-            self._port = Port(self._path, bauds[0], settings.parity, wait)
+            self._port = SerialPort(self._path, bauds[0], parity, settings.data_bits, wait)
             on_failure.enter_context(closing(self._port))
             for baud in bauds:
                 self._port.set_baud(baud)
-                if decoder := handshake(self._port):
+                if decoder := driver.handshake(self._port):
                     self._decoder, self.tablet = decoder, decoder.tablet
                     on_failure.pop_all()
                     return
@@ -67,15 +59,9 @@ def _explain(path: str, error: Exception) -> DeviceError:
     cause = error.__context__ if isinstance(error.__context__, termios.error) else error
     number = cause.args[0] if cause.args else None
     if number in (errno.EACCES, errno.EPERM):
-        return DeviceError(
-            "not-permitted",
-            f"this user may not open {path}; add it to the dialout group"
-            " (sudo usermod -aG dialout $USER) and log in again",
-        )
+        return not_permitted("the serial port", path)
     if number in (errno.EAGAIN, errno.EBUSY):
-        return DeviceError(
-            "busy", f"another program, such as a running `penproof serve`, holds {path}; stop it"
-        )
+        return busy(path)
     if number in (errno.ENOENT, errno.ENODEV, errno.ENXIO):
         return DeviceError("unplugged", f"nothing is plugged in at {path}; check the pad's cable")
     if number in (errno.ENOTTY, errno.EISDIR, errno.EINVAL) or isinstance(error, ValueError):
