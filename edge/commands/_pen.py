@@ -6,6 +6,7 @@ from pathlib import Path
 
 from edge.cli import say
 from edge.commands._files import add_file_options, read_as_told
+from edge.store.pen_placement import load_placement
 from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import PenReader, PenSettings
 from firmware_bridge.capture.settings import DEVICE_FORMS
@@ -45,11 +46,18 @@ def signatures(
         raise PenproofError("give either signature files or --device")
     if files:
         return (read_as_told(args, file).signature for file in files)
-    return captured(pen_settings(args, settings), count)
+    return captured(pen_settings(args, settings), count, args.state)
 
 
-def captured(settings: PenSettings, count: int) -> Iterator[Signature]:
+def place(reader: PenReader, state: Path) -> None:
+    """Turn a pen display's ink upright as the daemon does, so that their signatures match."""
+    if saved := load_placement(state):
+        reader.place(saved.placement)
+
+
+def captured(settings: PenSettings, count: int, state: Path) -> Iterator[Signature]:
     with PenReader(settings) as reader:
+        place(reader, state)
         tablet = reader.require_device()
         for number in range(1, count + 1):
             progress = f" ({number} of {count})" if count > 1 else ""

@@ -11,7 +11,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from edge.cli import ERROR, add_json_option, report, say
-from edge.commands._pen import add_device_option, pen_settings
+from edge.commands._pen import add_device_option, pen_settings, place
 from edge.commands._state import add_state_option
 from edge.store.settings import load_settings
 from firmware_bridge.capture import DeviceError, DeviceStatus, PenReader, PenSettings
@@ -36,7 +36,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    status, pen = _watch(pen_settings(args, load_settings(args.state).pen), args.seconds)
+    settings = pen_settings(args, load_settings(args.state).pen)
+    status, pen = _watch(settings, args.seconds, args.state)
     problems = [*pen.problems, *_kiosk_problems(args.state)]
     facts = {
         "healthy": not problems,
@@ -56,10 +57,11 @@ def run(args: argparse.Namespace) -> int:
     return ERROR if problems else 0
 
 
-def _watch(settings: PenSettings, seconds: float) -> tuple[DeviceStatus, Diagnosis]:
+def _watch(settings: PenSettings, seconds: float, state: Path) -> tuple[DeviceStatus, Diagnosis]:
     reports: list[Report] = []
     statuses: list[DeviceStatus] = []
     with PenReader(settings, statuses.append, reports.extend) as reader:
+        place(reader, state)
         try:
             tablet = reader.require_device()
         except DeviceError as error:
@@ -96,6 +98,11 @@ def _describe(status: DeviceStatus, pen: Diagnosis) -> list[str]:
     if tablet := status.tablet:
         unit = "mm" if tablet.unit == "mm" else "device units"
         lines.append(f"  {tablet.name}, {tablet.width:.0f} x {tablet.height:.0f} {unit}")
+        lines.append(
+            "  calibrated to write on the signing screen"
+            if tablet.placed
+            else "  taken to be apart from the screen; if it is not, run `penproof calibrate`"
+        )
     if pen.x_range:
         lines.append(f"  {pen.samples} samples, {_readings(pen)}")
         lines.append(
@@ -108,7 +115,9 @@ def _describe(status: DeviceStatus, pen: Diagnosis) -> list[str]:
 
 def _kiosk_problems(state: Path) -> list[str]:
     # In a process of its own, because a build for a newer processor dies on import.
-    trial = [sys.executable, "-c", "import edge, onnxruntime"]
+    # It gets this process's path, since the package does not install into the system's Python.
+    script = "import sys; sys.path = sys.argv[1:]; import edge, onnxruntime"
+    trial = [sys.executable, "-B", "-c", script, *sys.path]
     if code := subprocess.run(trial, capture_output=True, check=False).returncode:
         return [f"onnxruntime does not start here (status {code}); reinstall on a 64-bit system"]
     from edge.kiosk.status import status

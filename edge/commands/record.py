@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
     folder = args.corpus / args.writer / ("forgeries" if args.forgeries else "")
     # Made first, so that nobody signs for a folder that cannot be written.
     folder.mkdir(parents=True, exist_ok=True)
-    for signature in captured(settings, args.count):
+    for signature in captured(settings, args.count, args.state):
         taken = [int(path.stem) for path in folder.iterdir() if path.stem.isdecimal()]
         path = folder / f"{max(taken, default=0) + 1:03}.csv"
         write_signature(signature, path, overwrite=False)

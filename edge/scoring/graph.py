@@ -1,7 +1,5 @@
 """Run an ONNX graph."""
 
-import onnxruntime
-
 from edge.arrays import Array
 
 
@@ -9,6 +7,9 @@ class Graph:
     """A graph with one input, on one thread. Calling it gives its last output."""
 
     def __init__(self, model: bytes) -> None:
+        # Not at the top: a build for a newer processor dies on import, and `doctor` must say so.
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         # The graphs are tiny, and a pool of threads would spin while the kiosk stands idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1

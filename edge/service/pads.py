@@ -84,6 +84,9 @@ class TabletPad(Pad):
     def extend(self) -> None:
         self._capture.extend()
 
+    def set_area(self, area: Area | None) -> None:
+        self._capture.set_area(area)
+
     def done(self) -> None:
         self._capture.done()
 

@@ -1,13 +1,12 @@
 """What a few seconds of scribbling tell about a device, and which setting would mend it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import accumulate
 
 import numpy as np
 
-from firmware_bridge.capture.mounting import Mounting, is_pressed, size_would_distort
-from firmware_bridge.capture.placement import Orientation
+from firmware_bridge.capture.mounting import Mounting, is_pressed
 from firmware_bridge.capture.settings import PenSettings
 from firmware_bridge.channels import unit_pressure
 from firmware_bridge.clock import sample_period
@@ -37,16 +36,13 @@ class Diagnosis:
 
 def diagnose(tablet: Tablet, settings: PenSettings, reports: Sequence[Report]) -> Diagnosis:
     """Judge a device. `tablet` is as mounted, and `reports` are as the device sent them."""
-    as_sent = tablet
-    if Orientation.turned(settings.rotation).swap:
-        as_sent = replace(tablet, width=tablet.height, height=tablet.width)
     problems, advice = [], []
     if tablet.unit != "mm":
         advice.append(
             "the device states no plausible size, so ink may be stretched;"
             " measure it and set width_mm and height_mm"
         )
-    if size_would_distort(as_sent, settings):
+    if settings.width_mm and settings.width_mm not in (tablet.width, tablet.height):
         advice.append("width_mm and height_mm would distort this pad's ink and are ignored")
     if Interruption.LOST in reports:
         problems.append(

@@ -19,7 +19,7 @@ def is_pressed(pressure: float, was_pressed: bool) -> bool:
     return pressure > (RELEASE if was_pressed else PRESS)
 
 
-def size_would_distort(tablet: Tablet, settings: PenSettings) -> bool:
+def _size_would_distort(tablet: Tablet, settings: PenSettings) -> bool:
     """Tell whether the settings give another shape to a surface whose shape is certain."""
     if not (tablet.shape_is_certain and settings.width_mm and settings.height_mm):
         return False
@@ -37,7 +37,7 @@ class Mounting:
         self, tablet: Tablet, settings: PenSettings, placement: Placement | None = None
     ) -> None:
         self.unmounted = tablet
-        if settings.width_mm and settings.height_mm and not size_would_distort(tablet, settings):
+        if settings.width_mm and settings.height_mm and not _size_would_distort(tablet, settings):
             tablet = replace(tablet, width=settings.width_mm, height=settings.height_mm, unit="mm")
         self._orientation = Orientation.turned(settings.rotation)
         if placement and placement.tablet == tablet.name:

@@ -47,8 +47,8 @@ class PenReader:
     """Finds the device, finds it again when it comes back, and feeds captures.
 
     Callbacks run on the reader's thread, so they must only hand their argument over.
-    `on_reports` sees the device's reports as they are, for diagnosis. `on_stroke` hears of every
-    stroke, ink or not.
+    `on_reports` sees the device's reports as they are, for diagnosis.
+    `on_stroke`, once set, hears of every stroke, ink or not.
     """
 
     def __init__(
@@ -56,8 +56,6 @@ class PenReader:
         settings: PenSettings,
         on_status: Callable[[DeviceStatus], object] | None = None,
         on_reports: Callable[[list[Report]], object] | None = None,
-        on_stroke: Callable[[Stroke], object] | None = None,
-        placement: Placement | None = None,
     ) -> None:
         if not hasattr(select, "poll"):
             raise DeviceError("unsupported", "pads can be read only on Linux; use signature files")
@@ -65,8 +63,8 @@ class PenReader:
         self.status = DeviceStatus("searching", "looking for the pad")
         self._on_status = on_status
         self._on_reports = on_reports
-        self._on_stroke = on_stroke
-        self._placement = placement
+        self.on_stroke: Callable[[Stroke], object] | None = None
+        self._placement: Placement | None = None
         self._link: Link | None = None
         self._sheets: list[object] = []
         self._captures: list[Capture] = []
@@ -199,9 +197,9 @@ class PenReader:
         with self._lock:
             if mounting := self._mounting:
                 self._advance(mounting.apply(reports))
-                if self._on_stroke:
+                if self.on_stroke:
                     for stroke in mounting.finished_strokes:
-                        self._on_stroke(stroke)
+                        self.on_stroke(stroke)
 
     def _update_pad_screen(self) -> None:
         """A pad's own screen is wiped whenever a capture begins, is cleared or ends."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.prerequisites import require, require_program
 
-MODULES = ("virtio_pci", "9pnet_virtio", "9p", "evdev", "uinput")
+MODULES = ("virtio_pci", "9pnet_virtio", "9p", "evdev", "uinput", "uhid", "hid-generic")
 INIT = """#!/busybox sh
 /busybox mkdir -p /host
 for module in {modules}; do /busybox insmod $module; done
@@ -18,7 +18,9 @@ for module in {modules}; do /busybox insmod $module; done
 /busybox mount -t sysfs sysfs /host/sys
 /busybox mount -t devtmpfs dev /host/dev
 /busybox mkdir /host/dev/shm
-TMPDIR=/dev/shm /busybox chroot /host /bin/sh -c {script}
+/busybox mount -t tmpfs run /host/run
+/busybox touch /host/run/virtual-machine
+PATH=/usr/sbin:/usr/bin:/sbin:/bin TMPDIR=/dev/shm /busybox chroot /host /bin/sh -c {script}
 /busybox poweroff -f
 """
 

@@ -78,6 +78,14 @@ def test_doctor_measures_a_working_pad_and_explains_a_missing_one(tmp_path):
     assert "cable" in facts["problems"][0]
 
 
+def test_doctor_outlives_an_onnxruntime_that_dies_on_import(tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("import signal; signal.raise_signal(signal.SIGILL)")
+    command = [*PENPROOF, "doctor", "--seconds", "0", "--state", tmp_path]
+    command[2] = f"import sys; sys.path.insert(0, {str(tmp_path)!r}); {command[2]}"
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and "Problem: onnxruntime does not start" in result.stdout
+
+
 def test_reading_files_and_simulating_need_no_linux_module(tmp_path):
     script = """
 import sys

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from firmware_bridge import UnusableSignature
-from firmware_bridge.capture import PenSettings
+from firmware_bridge.capture import PenSettings, discovery
 from firmware_bridge.capture.segmenter import all_ink
-from firmware_bridge.capture import discovery
 from firmware_bridge.kernel import events as ev
+from firmware_bridge.kernel import sysfs
 from firmware_bridge.kernel.decoders import decoder_for
 from firmware_bridge.kernel.events import Axis, Capabilities
 from firmware_bridge.pen import surface
@@ -132,14 +132,14 @@ def test_a_contact_that_turns_out_to_be_a_palm_leaves_no_ink():
 
 
 def test_a_known_unsupported_pad_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(discovery, "SYSFS", tmp_path)
+    monkeypatch.setattr(sysfs, "SYSFS", tmp_path)
     assert discovery.absence("auto", []).state == "unplugged"
     usb = tmp_path / "bus/usb/devices/3-1"
     usb.mkdir(parents=True)
     (usb / "idVendor").write_text("056a\n")
-    (usb / "idProduct").write_text("00a5\n")
+    (usb / "idProduct").write_text("00a9\n")
     refusal = discovery.absence("auto", [])
-    assert refusal.state == "unsupported" and "Wacom STU-530 (USB 056a:00a5)" in str(refusal)
+    assert refusal.state == "unsupported" and "Wacom STU-541 (USB 056a:00a9)" in str(refusal)
 
 
 CODES = [value for name, value in vars(ev).items() if name.startswith(("ABS_", "BTN_", "SYN_"))]

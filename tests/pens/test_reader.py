@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+import termios
 from contextlib import contextmanager
 
 import numpy as np
@@ -22,14 +23,12 @@ from firmware_bridge.simulation.firmware import FIRMWARE
 from tests.pens.support import PATIENCE_S, assert_same_shape, scribble, wait_until
 
 WRITTEN = scribble()
-# A Topaz pad states no size; this is the simulated one's.
-OPTIONS = {"topaz": ",width_mm=204.75,height_mm=204.75"}
 
 
 @contextmanager
 def connected(protocol="line", baud=None, options="", on_status=None):
     with SimulatedPad(protocol, baud) as pad:
-        device = f"{pad.device},pause_s=600{OPTIONS.get(protocol, '')}{options}"
+        device = f"{pad.device},pause_s=600{options}"
         with PenReader(PenSettings().with_device(device), on_status) as reader:
             wait_until(lambda: reader.status.ready and pad.streaming)
             yield pad, reader
@@ -120,6 +119,40 @@ def test_a_penpartner_that_ends_no_reply_is_set_up_its_own_way():
             wait_until(lambda: reader.status.ready and pad.streaming)
             assert reader.status.tablet.width == pytest.approx(128.016)
         assert pad.heard.endswith(b"\r$\r#" * 3 + b"SP\r~#~C\rPH1\rST\r")
+
+
+def test_a_protocol_v_tablet_is_refused_by_name():
+    with SimulatedPad("wacom4") as pad:
+        pad.firmware.replies = {b"~#": b"~#GD-0608-R00,V1.2-7\r"}
+        with pytest.raises(DeviceError, match="GD-0608-R00 is an Intuos, which speaks protocol V"):
+            capture_signature(PenSettings(device=pad.device))
+
+
+@pytest.mark.parametrize(
+    ("options", "odd", "data_bits"),
+    [("", True, 8), (",data_bits=7", True, 7), (",parity=none", False, 8)],
+)
+def test_a_topaz_port_has_odd_parity_unless_told(options, odd, data_bits, monkeypatch):
+    asked, set_attributes = [], termios.tcsetattr  # A pty forgets what it is asked.
+    monkeypatch.setattr(
+        termios, "tcsetattr", lambda *a: asked.append(a[2][2]) or set_attributes(*a)
+    )
+    with connected("topaz", options=options):
+        parity = termios.PARENB | termios.PARODD
+        assert asked[-1] & parity == parity * odd
+        assert asked[-1] & termios.CSIZE == getattr(termios, f"CS{data_bits}")
+
+
+def test_a_serial_pad_names_its_model_only_if_it_or_the_settings_can():
+    for protocol, options, model in [
+        ("wacom4", "", "Wacom UD-0608-R00"),
+        ("line", "", None),
+        ("line", ",model=Branch pad 2", "Branch pad 2"),
+    ]:
+        with connected(protocol, options=options) as (pad, reader):
+            capture = start_a_stroke(pad, reader)
+            capture.done()
+            assert capture.future.result(PATIENCE_S).device == model
 
 
 def test_a_newer_line_protocol_is_refused_by_name():

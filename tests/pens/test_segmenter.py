@@ -1,11 +1,13 @@
 import math
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
 
 from firmware_bridge import PenproofError, UnusableSignature
-from firmware_bridge.capture import PenSettings
+from firmware_bridge.capture import Capture, PenSettings
 from firmware_bridge.capture.diagnosis import diagnose
+from firmware_bridge.capture.mounting import Mounting
 from firmware_bridge.capture.segmenter import Segmenter, all_ink
 from firmware_bridge.pen import Interruption, Sample, Tablet
 
@@ -107,6 +109,38 @@ def test_on_a_screen_the_tap_on_done_is_not_a_dot(tablet, done_at, strokes):
     segmenter.done(done_at)
     assert segmenter.deadline == pytest.approx(max(done_at, 1.11))
     assert strokes_at_the_end(segmenter) == strokes
+
+
+@pytest.mark.parametrize(
+    ("tablet", "first", "samples"),
+    [
+        (DISPLAY, stroke(0.2, step=0), 10),
+        (DISPLAY, stroke(0.2), 20),  # A line is ink from its first sample.
+        (DISPLAY, stroke(0.8, step=0), 20),
+        (TABLET, stroke(0.2, step=0), 20),
+    ],
+)
+def test_on_a_screen_the_second_half_of_a_double_tap_is_no_ink(tablet, first, samples):
+    segmenter = segmenter_fed(first, stroke(1.5), tablet=tablet, started_at=0)
+    assert len(segmenter.finish(segmenter.deadline)) == samples
+
+
+def test_a_pen_that_lands_on_a_button_holds_off_the_judgement():
+    segmenter = segmenter_fed(stroke(0), stroke(1.9, x=0.8), tablet=DISPLAY, area=(0, 0, 0.5, 1))
+    assert segmenter.deadline == pytest.approx(3.9)
+
+
+@pytest.mark.parametrize(("configured", "ends_at"), [(None, 63.08), (1, 59.08)])
+def test_a_signer_who_begins_at_the_last_moment_gets_the_whole_pause(configured, ends_at):
+    capture = Capture(PenSettings(pause_s=configured), None, 60, 5, None, nullcontext)
+    capture.attach(Mounting(TABLET, PenSettings()))
+    started = capture.deadline - 60
+    for sample in stroke(58):
+        capture.advance([sample], started + sample.t)
+    capture.advance([], started + ends_at - 0.01)
+    assert not capture.future.done()
+    capture.advance([], started + ends_at + 0.01)
+    assert len(capture.future.result(0)) == 10
 
 
 def test_a_device_string_overrides_settings():

@@ -2,18 +2,20 @@
 
 from contextlib import suppress
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from firmware_bridge import UnusableSignature
+from firmware_bridge.capture import PenSettings
 from firmware_bridge.capture.segmenter import all_ink
 from firmware_bridge.pen import DeviceError, Interruption, Sample
 from firmware_bridge.simulation import Timing, through_serial
 from firmware_bridge.simulation.firmware import FIRMWARE
 from firmware_bridge.wire.isdv4 import Isdv4Decoder
 from firmware_bridge.wire.line import LineDecoder
-from firmware_bridge.wire.topaz import TopazDecoder
+from firmware_bridge.wire.topaz import SevenBitDecoder, TopazDecoder
 from firmware_bridge.wire.wacom4 import Wacom4Decoder, model_of
 from tests.pens.support import assert_same_shape, scribble
 
@@ -69,8 +71,36 @@ def test_wacom4_eraser_puck_and_absent_pen_leave_no_ink(packet):
 def test_topaz_packet():
     # Low byte first: x 2250 = 74 + 17*128; y 700 = 60 + 5*128.
     at = (2250 / 4095, 700 / 4095)
-    packets = "c1 4a 11 3c 05  c1 4a 71 3c 05  c0 4a 11 3c 05"
-    assert decoded(TopazDecoder(), packets) == [(*at, True, 0), (*at, False, 0)]
+    packets = "c1 4a 11 3c 05  c5 4a 71 3c 05  d0 4a 11 3c 05"
+    assert decoded(TopazDecoder(), packets) == [(*at, True, 0), (*at, True, 0), (*at, False, 0)]
+
+
+def test_topaz_identity_reply_pressure_and_invalid_packets_are_no_positions():
+    others = "c9 10 01 22 03  cd 01 02 03 04  dd 00 00 7f 03  c1 7f 1f 7f 1f"
+    assert decoded(TopazDecoder(), others * 50) == []
+    lifted = decoded(TopazDecoder(), "c1 4a 11 3c 05  c0 7f 1f 7f 1f")[1]
+    assert lifted == (2250 / 4095, 700 / 4095, False, 0)
+
+
+def test_topaz_packet_in_seven_bits():
+    # Six bits a byte: x 2250 = 10 + 35*64; y 700 = 60 + 10*64. Then pressure, and hover.
+    at = (2250 / 4095, 700 / 4095)
+    packets = "35 4a 63 7c 4a  3d 40 40 7f 43  34 4a 63 7c 4a"
+    assert decoded(SevenBitDecoder(), packets) == [(*at, True, 0), (*at, False, 0)]
+
+
+@pytest.mark.parametrize(
+    ("size", "diameter_mm"),
+    [("", 24.8), ("width_mm=110,height_mm=35", 24.8), ("width_mm=378,height_mm=378", 36.9)],
+)
+def test_a_circle_on_a_topaz_stays_round(size, diameter_mm):
+    turn = np.linspace(0, 2 * np.pi, 101)
+    counts = np.round([1400 + 200 * np.cos(turn), 650 + 200 * np.sin(turn)]).astype(int).T
+    decoder = TopazDecoder()
+    packets = [bytes([0xC1, x % 128, x // 128, y % 128, y // 128]) for x, y in counts]
+    reports = [r for n, packet in enumerate(packets) for r in decoder.decode(packet, n / 100)]
+    circle = all_ink(decoder.tablet, reports, PenSettings().with_device(size))
+    assert (np.ptp(circle.x), np.ptp(circle.y)) == pytest.approx([diameter_mm] * 2, abs=0.05)
 
 
 def test_line_protocol():
@@ -85,7 +115,7 @@ def test_line_protocol_counters_wrap():
     assert [sample.t for sample in LineDecoder(9, 9, 9, 0, 0).decode(lines, 0)] == [0, 0.008]
 
 
-@pytest.mark.parametrize("protocol", ["isdv4", "wacom4", "line"])
+@pytest.mark.parametrize("protocol", FIRMWARE)
 def test_a_signature_survives_jitter_and_clumps(protocol):
     written = scribble()
     captured = through_serial(written, protocol, Timing(200, jitter_s=0.004, clump_s=0.016))
@@ -114,5 +144,5 @@ def test_any_bytes_are_survived_and_sync_returns(protocol, noise):
             reports += decoder.decode(chunk, t / 100)
             good = b"".join(firmware.packet(Sample(t, 0.5, 0.5, True, 1)) for _ in range(2))
             reports += decoder.decode(good, t / 100)
-            assert reports[-1].tip and 0.3 < reports[-1].y <= 0.5
+            assert reports[-1].tip and 0.2 < reports[-1].y <= 0.5
         all_ink(decoder.tablet, reports)

@@ -6,6 +6,7 @@ import select
 import threading
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 import evdev
 import numpy as np
@@ -14,8 +15,7 @@ from evdev import ecodes as e
 
 from edge.commands import main
 from firmware_bridge import UnusableSignature
-from firmware_bridge.capture import DeviceError, PenReader, PenSettings
-from firmware_bridge.capture import discovery
+from firmware_bridge.capture import DeviceError, PenReader, PenSettings, discovery
 from firmware_bridge.simulation import Timing, evdev_events
 from firmware_bridge.simulation.events import PEN
 from tests.pens.support import PATIENCE_S, assert_same_shape, scribble, wait_until
@@ -49,8 +49,8 @@ FINGERS = {
 def plug():
     plugged = []
 
-    def plug(name="Test Pen", events=PEN_NODE, on_screen=False):
-        properties = [e.INPUT_PROP_DIRECT if on_screen else e.INPUT_PROP_POINTER]
+    def plug(name="Test Pen", events=PEN_NODE, direct=False):
+        properties = [e.INPUT_PROP_DIRECT if direct else e.INPUT_PROP_POINTER]
         device = evdev.UInput(events, name, vendor=0x1234, product=0x5678, input_props=properties)
         plugged.append(device)
         return device
@@ -93,13 +93,14 @@ def assert_captures_a_signature(reader, pen):
     assert_same_shape(captured, written)
     assert captured.pressure == pytest.approx(written.pressure, abs=0.001)
     assert captured.surface == (200, 125)
+    assert captured.device == "Test Pen (1234:5678)"
 
 
 def test_the_pen_is_found_among_decoys(plug, capsys):
     plug("A Keyboard", KEYBOARD)
     plug("A Pad", BUTTON_PAD)
     plug("A Touchpad", FINGERS)
-    plug("A Touch Screen", FINGERS, on_screen=True)
+    plug("A Touch Screen", FINGERS, direct=True)
     with PenReader(PATIENT) as reader:
         with pytest.raises(DeviceError, match="no pen tablet is plugged in"):
             reader.require_device()
@@ -189,34 +190,39 @@ def test_a_pen_already_writing_when_found_gives_no_half_signature(plug):
             capture.future.result(PATIENCE_S)
 
 
-def test_a_tablet_is_grabbed_but_a_pen_display_still_works_the_buttons(plug):
-    for on_screen in (False, True):
-        pen, reports = plug(on_screen=on_screen), []
+def test_a_pen_is_kept_from_the_desktop_whatever_its_driver_says_of_a_screen(plug):
+    for direct, options, shared in ((False, "", False), (True, "", False), (True, "grab=0", True)):
+        pen, reports = plug(direct=direct), []
+        settings = PATIENT.with_device(options)
         desktop = evdev.InputDevice(pen.device.path)
-        with closing(pen), closing(desktop), PenReader(PATIENT, None, reports.extend) as reader:
+        with closing(pen), closing(desktop), PenReader(settings, None, reports.extend) as reader:
             reader.require_device()
             draw(pen, 2)
             wait_until(reports.copy)
-            assert bool(select.select([desktop], [], [], 0)[0]) == on_screen
+            assert (
+                bool(select.select([desktop], [], [], 0)[0])
+                == shared
+                == reader.status.tablet.shared
+            )
 
 
 def test_a_grabbed_pen_is_reported_busy(plug):
-    pen = plug(on_screen=True)
+    pen = plug(direct=True)
     pen.device.grab()
     with PenReader(PATIENT) as reader:
-        with pytest.raises(DeviceError, match="has grabbed Test Pen"):
+        with pytest.raises(DeviceError, match="holds Test Pen"):
             reader.require_device()
         pen.device.ungrab()
         wait_until(lambda: reader.status.ready)
 
 
 def test_a_finger_signs_while_another_rests(plug):
-    screen, ink = plug("Screen", FINGERS, on_screen=True), []
+    screen, ink = plug("Screen", FINGERS, direct=True), []
     # The slot and its y are set before the reader starts, and never sent again.
     frame(screen, ABS_MT_SLOT=2, ABS_MT_TRACKING_ID=7, ABS_MT_POSITION_X=9, ABS_MT_POSITION_Y=1000)
     frame(screen, ABS_MT_TRACKING_ID=-1)
     with PenReader(PATIENT.with_device("touch")) as reader:
-        reader.require_device()
+        assert reader.require_device().shared
         capture = reader.capture(ink.extend)
         frame(screen, ABS_MT_TRACKING_ID=0, ABS_MT_POSITION_X=200)
         frame(screen, ABS_MT_SLOT=0, ABS_MT_TRACKING_ID=1, ABS_MT_POSITION_X=3000)
@@ -233,15 +239,17 @@ def test_a_finger_signs_while_another_rests(plug):
 def test_not_permitted_is_told_from_unplugged(plug):
     plug("A Keyboard", KEYBOARD)
     plug("A Touchpad", FINGERS)
-    assert _refusal_as_nobody().state == "unplugged"
+    assert refusal_as_nobody().state == "unplugged"
     plug()
-    refusal = _refusal_as_nobody()
+    refusal = refusal_as_nobody()
     assert refusal.state == "not-permitted"
-    assert "Test Pen" in str(refusal) and "input group" in str(refusal)
+    assert "Test Pen" in str(refusal) and "udev rules" in str(refusal)
 
 
-def _refusal_as_nobody():
-    discovery.scan()  # Its imports may not be readable by everybody.
+def refusal_as_nobody():
+    # What these import may not be readable by everybody.
+    discovery.scan()
+    Path().group()
     os.seteuid(NOBODY)
     try:
         with pytest.raises(DeviceError) as refusal:
