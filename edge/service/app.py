@@ -2,12 +2,9 @@
 
 import logging
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 
-import msgspec
 from aiohttp import web
 
-from edge.errors import SettingsError
 from edge.service.api import routes
 from edge.service.network import Listener
 from edge.service.routing import (
@@ -20,11 +17,8 @@ from edge.service.routing import (
     status_of,
 )
 
-PAGES = Path(__file__).with_name("pages")
 MAX_BODY_BYTES = 2 * 2**20
 
-MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
-PAGE_PATHS = {"screen.html": "/", "console.html": "/console", "demo.html": "/demo"}
 HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
@@ -61,14 +55,7 @@ def make_app(services: Services, listener: Listener) -> web.Application:
     app[SERVICES] = services
     app.on_response_prepare.append(_add_headers)
     app.add_routes([web.get("/live", _live), *(route.definition() for route in routes)])
-    # The pages hold no data. What they show, they ask the API for, with a credential.
-    for page in PAGES.iterdir():
-        if media_type := MEDIA_TYPES.get(page.suffix):
-            path = PAGE_PATHS.get(page.name, f"/{page.name}")
-            app.router.add_get(path, _constant(page.read_bytes(), media_type))
-    kiosk = services.kiosk
-    texts = _texts(kiosk.settings.screen.texts, kiosk.state)
-    app.router.add_get("/texts.json", _constant(msgspec.json.encode(texts), "application/json"))
+    app.add_routes(web.get(path, _constant(*file)) for path, file in services.site.files.items())
     return app
 
 
@@ -100,19 +87,3 @@ def _constant(body: bytes, media_type: str) -> Handle:
         return web.Response(body=body, content_type=media_type, charset="utf-8")
 
     return respond
-
-
-def _texts(translation: str | None, state: Path) -> dict[str, str]:
-    """The screen's texts. English stands in for any that a translation leaves out."""
-    texts = _read_texts(PAGES / "texts.json")
-    translated = _read_texts(state / translation) if translation else {}
-    if unknown := sorted(translated.keys() - texts.keys()):
-        raise SettingsError(f"screen.texts: the screen has no text named {', '.join(unknown)}")
-    return texts | translated
-
-
-def _read_texts(path: Path) -> dict[str, str]:
-    try:
-        return msgspec.json.decode(path.read_text("utf-8-sig"), type=dict[str, str])
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise SettingsError(f"{path}: {error}") from None

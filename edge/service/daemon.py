@@ -19,7 +19,9 @@ from edge.service.metrics import Metrics
 from edge.service.network import Listener, listeners
 from edge.service.routing import Services
 from edge.service.session_manager import SessionManager
+from edge.service.site import Site
 from edge.service.store_thread import StoreThread
+from edge.service.watcher import Watcher
 from edge.store.credentials import Credentials
 from edge.store.files import private_draft
 from firmware_bridge import PenproofError
@@ -46,10 +48,14 @@ async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None])
     credentials.make_first()
     store_thread = StoreThread()
     sessions = SessionManager(kiosk, store_thread, metrics)
-    services = Services(kiosk, store_thread, sessions, credentials, metrics, streams={})
+    watcher, site = Watcher(kiosk, sessions), Site(kiosk.settings, kiosk.state)
+    services = Services(
+        kiosk, store_thread, sessions, credentials, metrics, watcher, site, streams={}
+    )
 
     async with AsyncExitStack() as stack:
         stack.callback(store_thread.shutdown)
+        stack.callback(asyncio.create_task(watcher.run()).cancel)
         if kiosk.settings.sources.tablet:
             sessions.reader = await _start_reader(pen, sessions, stack)
         addresses = [await _listen(listener, services, stack) for listener in wanted]
@@ -106,7 +112,7 @@ async def _listen(listener: Listener, services: Services, stack: AsyncExitStack)
 
 async def _wind_down(services: Services) -> None:
     if services.sessions.current:
-        await services.sessions.cancel(services.sessions.current)
+        await services.sessions.cancel(services.sessions.current, by="kiosk")
     for stream in filter(None, list(services.streams)):
         stream.cancel()
 
@@ -121,7 +127,7 @@ class _Housekeeper:
 
     async def make_round(self) -> None:
         sessions = self._services.sessions
-        sessions.forget()
+        sessions.forget_old()
         memory.give_back_unused()
         trouble = await self._services.store_thread.run(self._tidy)
         if trouble and trouble != self._trouble:

@@ -16,7 +16,9 @@ from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk
 from edge.service.metrics import Metrics
 from edge.service.session_manager import SessionManager
+from edge.service.site import Site
 from edge.service.store_thread import StoreThread
+from edge.service.watcher import Watcher
 from edge.store.credentials import Credential, Credentials, Role
 from firmware_bridge import PenproofError, UnusableSignature
 
@@ -60,6 +62,8 @@ class Services:
     sessions: SessionManager
     credentials: Credentials
     metrics: Metrics
+    watcher: Watcher
+    site: Site
     streams: dict["asyncio.Task[Any] | None", "Call"]
 
 

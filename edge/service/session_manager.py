@@ -10,12 +10,15 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from edge.errors import Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk, Outcome
 from edge.policy.enrolment import EnrolmentRefused
+from edge.policy.records import customer_digest
 from edge.service.metrics import Metrics
 from edge.service.pads import Pad, PostedPad, TabletPad
-from edge.service.session import Notice, Session, State
+from edge.service.session import Notice, Question, Session, SessionState
 from edge.service.store_thread import StoreThread
 from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
@@ -26,6 +29,7 @@ KEPT_FOR_S = 600.0  # and stays to be asked about; its receipt stays in the audi
 KEPT_SESSIONS = 100
 # An unknown ID is quicker to turn down than a mismatch, so the screen hears of both equally late.
 SELF_SERVICE_FAILURE_S = 0.5
+STILL_THERE_S = 30.0  # somebody who has touched the keypad may stand at the screen this long
 
 log = logging.getLogger(__name__)
 
@@ -43,8 +47,9 @@ class SessionManager:
         self._pad: Pad | None = None
         self._last_tablet_pad: Pad | None = None
         self._running: asyncio.Task[None] | None = None
+        self._occupied_until = 0.0
         self._starting = asyncio.Lock()
-        self._ended: deque[tuple[float, Session]] = deque(maxlen=KEPT_SESSIONS)
+        self._ended: deque[Session] = deque(maxlen=KEPT_SESSIONS)
 
     def announce(self) -> None:
         self._change.set_result(None)
@@ -57,8 +62,8 @@ class SessionManager:
                     await asyncio.wait([self._change])
 
     def find(self, session_id: str) -> Session:
-        for session in (self.current, *(session for _, session in self._ended)):
-            if session and session.id == session_id:
+        for session in self._known():
+            if session.id == session_id:
                 return session
         raise NotFound("there is no such session, or it ended more than ten minutes ago")
 
@@ -67,13 +72,25 @@ class SessionManager:
             if self.current and self.current.open:
                 raise Conflict("the kiosk is busy with another session")
             locked = await self._store_thread.run(self._admit, session)
-            self.current = session
+            self.current, session.questions = session, self._questions(session)
+            self._occupied_until = 0.0
             if locked:
                 session.outcome = locked
                 self._end(session, "done")
             else:
                 self._running = asyncio.create_task(self._run(session))
         await self.wait_until(lambda: session.state != "waiting", 0.1)
+
+    def note_typing(self) -> None:
+        """Somebody is at the keypad, so a session that they do not start is not theirs."""
+        self._occupied_until = time.monotonic() + STILL_THERE_S
+
+    def confirm(self, session: Session, question: Question) -> None:
+        """Take the screen's answer. Raises Conflict unless this is what the session asks now."""
+        if session.question != question:
+            raise Conflict(f"the session does not ask about the {question} now")
+        session.questions.remove(question)
+        self._renew_time_limit(session)
 
     async def submit(self, session: Session, hand_in: Callable[[Pad], None]) -> None:
         """End the ink, and wait for what comes of it."""
@@ -88,27 +105,68 @@ class SessionManager:
         if self._pad and session.state == "signing":
             self._pad.clear()
             session.wipe()
-            self.announce()
+            self._renew_time_limit(session)
 
-    async def cancel(self, session: Session) -> None:
+    def extend(self, session: Session) -> None:
+        """Start the time limit again, and keep the ink."""
+        if self._pad and session.state == "signing":
+            self._pad.extend()
+        self._renew_time_limit(session)
+
+    async def cancel(self, session: Session, *, by: str) -> None:
         """A signature that is being judged still gets its outcome."""
         if session.open:
-            session.cancelled = True
+            session.cancelled_by = by
             if self._pad:
                 self._pad.cancel()
             self.announce()
             await self.wait_until(lambda: not session.open, None)
 
-    def forget(self, customer_id: str | None = None) -> None:
-        """Drop the ended sessions that are old, or that are this customer's."""
-        for ended in list(self._ended):
-            at, session = ended
-            if time.monotonic() - at > KEPT_FOR_S or session.request.customer == customer_id:
-                self._ended.remove(ended)
-                self._stop_showing(session.id)
+    def forget_old(self) -> None:
+        for session in self._known():
+            if session.ended_at and time.monotonic() - session.ended_at > KEPT_FOR_S:
+                self._forget(session)
+
+    async def forget_erased(self) -> None:
+        """End and drop the sessions of customers who have been erased, by whatever route."""
+        sessions = self._known()
+        # On the store's thread, so that no session enrols its customer during the look.
+        erased = await self._store_thread.run(lambda: list(filter(self._is_erased, sessions)))
+        for session in erased:
+            await self.cancel(session, by="kiosk")
+            self._forget(session)
+
+    def _known(self) -> list[Session]:
+        return [*self._ended, *([self.current] if self.current and self.current.open else [])]
+
+    def _forget(self, session: Session) -> None:
+        if session in self._ended:
+            self._ended.remove(session)
+        self._stop_showing(session.id)
+
+    def _is_erased(self, session: Session) -> bool:
+        pseudonym = self._pseudonym(session)
+        session.pseudonym = session.pseudonym or pseudonym
+        return session.pseudonym != pseudonym
+
+    def _pseudonym(self, session: Session) -> int | None:
+        return self.kiosk.store.customers.pseudonym(customer_digest(session.request.customer))
+
+    def _questions(self, session: Session) -> list[Question]:
+        if session.request.source == "upload":
+            return []
+        needed: dict[Question, object] = {
+            "turn": not session.self_service and time.monotonic() < self._occupied_until,
+        }
+        return [question for question in needed if needed[question]]
+
+    def _renew_time_limit(self, session: Session) -> None:
+        session.expires_at = time.monotonic() + self.kiosk.settings.screen.timeout_s
+        self.announce()
 
     def _admit(self, session: Session) -> Outcome | None:
         request = session.request
+        session.pseudonym = self._pseudonym(session)
         if session.enrolment:
             self.kiosk.store.database.check_writable()
             if not session.replacing:
@@ -124,6 +182,7 @@ class SessionManager:
 
     async def _run(self, session: Session) -> None:
         try:
+            await self._await_answers(session)
             for _ in range(MAX_TRIES):
                 session.outcome = await self._take_turn(session)
                 if session.outcome:
@@ -138,6 +197,13 @@ class SessionManager:
             log.error("a session failed: %s", _loggable(error), exc_info=not expected)
             session.error = error
             self._end(session, "failed")
+
+    async def _await_answers(self, session: Session) -> None:
+        self._renew_time_limit(session)
+        while session.questions and not session.cancelled_by:
+            if (left_s := session.expires_at - time.monotonic()) <= 0:
+                raise CaptureTimeout("the screen did not confirm in time")
+            await asyncio.wait([self._change], timeout=left_s)
 
     async def _take_turn(self, session: Session) -> Outcome | None:
         """Take one signature. There is no outcome yet if another is needed."""
@@ -156,13 +222,13 @@ class SessionManager:
         if session.request.source == "tablet" and self._last_tablet_pad:
             quiet = asyncio.create_task(self._last_tablet_pad.quiet())
             quiet.add_done_callback(lambda _: self.announce())
-            await self.wait_until(lambda: quiet.done() or session.cancelled, None)
-        if session.cancelled:
+            await self.wait_until(lambda: quiet.done() or bool(session.cancelled_by), None)
+        if session.cancelled_by:
             raise CaptureCancelled("the session was cancelled")
         self._pad = self._open_pad(session)
         session.wipe()
-        session.state = "signing"
-        self.announce()
+        session.state, session.pause_s = "signing", self._pad.pause_s
+        self._renew_time_limit(session)
         try:
             return await self._pad.signature()
         finally:
@@ -185,7 +251,8 @@ class SessionManager:
         return self._last_tablet_pad
 
     async def _use(self, session: Session, signature: Signature) -> Outcome | None:
-        kiosk, request = self.kiosk, session.request
+        kiosk = self.kiosk
+        request = replace(session.request, actor=session.uploaded_by or session.request.actor)
         if enrolment := session.enrolment:
             try:
                 await self._store_thread.run(
@@ -195,10 +262,11 @@ class SessionManager:
                 session.signed = len(enrolment.references)
             if enrolment.missing:
                 return None
-            references = enrolment.references
-            return await self._store_thread.run(
-                kiosk.enroll, request, references, replacing=session.replacing
+            outcome = await self._store_thread.run(
+                kiosk.enroll, request, enrolment.references, replacing=session.replacing
             )
+            session.pseudonym = await self._store_thread.run(self._pseudonym, session)
+            return outcome
 
         started = time.monotonic()
         conceal = session.self_service
@@ -211,8 +279,8 @@ class SessionManager:
         session.signed = 1
         return outcome
 
-    def _end(self, session: Session, state: State) -> None:
-        session.state = state
+    def _end(self, session: Session, state: SessionState) -> None:
+        session.state, session.ended_at = state, time.monotonic()
         session.wipe()
         if session.enrolment:
             session.enrolment.references = []
@@ -221,7 +289,7 @@ class SessionManager:
         log.info(
             "session from %s, ink by %s: %s", session.request.actor, session.request.source, ending
         )
-        self._ended.append((time.monotonic(), session))
+        self._ended.append(session)
         self._loop.call_later(SHOWN_FOR_S, self._stop_showing, session.id)
         self.announce()
 

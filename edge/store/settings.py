@@ -33,9 +33,13 @@ class SourceSettings(Section, frozen=True):
 
 
 class ScreenSettings(Section, frozen=True):
-    self_service: bool = True  # a customer may type an ID and sign, with no teller
+    self_service: bool = False  # a customer may type an ID and sign, with no teller
     timeout_s: Annotated[float, Meta(gt=0, le=3600)] = 60  # for each signature
     texts: str | None = None  # a translation of the screen's texts.json
+
+
+class ConsoleSettings(Section, frozen=True):
+    texts: str | None = None  # a translation of the console's texts.json
 
 
 class ServiceSettings(Section, frozen=True):
@@ -56,6 +60,7 @@ class Settings(Section, frozen=True):
     sources: SourceSettings = SourceSettings()
     pen: PenSettings = PenSettings()
     screen: ScreenSettings = ScreenSettings()
+    console: ConsoleSettings = ConsoleSettings()
     service: ServiceSettings = ServiceSettings()
 
 

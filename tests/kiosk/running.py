@@ -19,6 +19,7 @@ from edge.store.store import Store
 from tests.kiosk.support import PENPROOF, as_csv, references
 
 PATIENCE_S = 30
+SELF_SERVICE = "[screen]\nself_service = true\n"
 UPLOADS = "[sources]\nupload = true\ntablet = false\nbrowser = true\n"
 
 
@@ -49,9 +50,9 @@ def heard(pad):
 class Daemon:
     """Started as systemd would start it: ready when it says so on the notification socket."""
 
-    def __init__(self, state, settings="", service="", environment=None):
+    def __init__(self, state, settings="", service="", environment=None, port=0):
         make_private_folder(state)
-        (state / "penproof.toml").write_text(f"{settings}\n[service]\nport = 0\n{service}")
+        (state / "penproof.toml").write_text(f"{settings}\n[service]\nport = {port}\n{service}")
         self.state = state
         self._clients = []
         self._folder = tempfile.TemporaryDirectory()
@@ -88,8 +89,7 @@ class Daemon:
             self.stop()
         finally:
             self.process.kill()
-            for client in self._clients:
-                client.close()
+            self.hang_up()
             self.systemd.close()
             self._folder.cleanup()
 
@@ -100,6 +100,11 @@ class Daemon:
     def stop(self):
         self.process.terminate()
         return self.process.wait(PATIENCE_S)
+
+    def hang_up(self):
+        """Close every connection. A client that is used again opens a new one."""
+        for client in self._clients:
+            client.close()
 
     def client(self, token, connection=None):
         plain = http.client.HTTPConnection("127.0.0.1", self.ports[0], timeout=PATIENCE_S)

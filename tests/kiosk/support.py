@@ -28,12 +28,12 @@ THRESHOLDS = {
 }
 
 
-def always(state, outcome, bundle=None):
+def always(state, outcome, bundle=None, thresholds=None):
     """Switch the kiosk to a bundle whose thresholds give this outcome to all usable ink."""
     make_private_folder(state)
     name = f"{outcome}-{uuid.uuid4().hex[:8]}"
     bundles_folder(state).mkdir(parents=True, exist_ok=True)
-    write_copy(bundles_folder(state) / name, bundle, name, THRESHOLDS[outcome])
+    write_copy(bundles_folder(state) / name, bundle, name, thresholds or THRESHOLDS[outcome])
     write_ledger(state, Ledger(active=Installed(folder=name)))
     return name
 

@@ -7,7 +7,7 @@ from openapi_spec_validator import validate
 
 from edge.service.api import routes
 from edge.service.api.events import MAX_STREAMS
-from tests.kiosk.running import UPLOADS, Daemon
+from tests.kiosk.running import SELF_SERVICE, UPLOADS, Daemon
 from tests.kiosk.support import always, as_csv, later
 
 NAMES = (f"customer-{number}" for number in itertools.count())
@@ -16,7 +16,7 @@ DOT = b"t_s,x,y,stroke\n0,1,1,1\n"
 
 @pytest.fixture(scope="module")
 def daemon(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("api") / "state", UPLOADS) as daemon:
+    with Daemon(tmp_path_factory.mktemp("api") / "state", UPLOADS + SELF_SERVICE) as daemon:
         yield daemon
         assert "Traceback" not in daemon.log
         assert "customer-" not in daemon.log
@@ -39,7 +39,8 @@ def self_service(daemon, customer, ink):
     started = daemon.screen.post("/v1/screen/sessions", {"customer": customer})
     ended = daemon.screen.post(f"/v1/sessions/{started['id']}/ink", ink)
     daemon.screen.post(f"/v1/sessions/{started['id']}/cancel")
-    return [view | {"id": None, "wait_s": view["wait_s"] > 0} for view in (started, ended)]
+    own = dict.fromkeys(["id", "id_ending", "expires_at", "ended_at"])
+    return [view | own | {"wait_s": view["wait_s"] > 0} for view in (started, ended)]
 
 
 def test_the_description_is_valid_openapi_and_complete(daemon):

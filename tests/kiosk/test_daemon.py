@@ -3,14 +3,8 @@
 import http.client
 import ssl
 import subprocess
-from datetime import datetime
-from ipaddress import ip_address
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.hashes import SHA256
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from edge.errors import SettingsError
 from edge.service.network import listeners
@@ -99,7 +93,7 @@ def test_an_unplugged_tablet_voids_the_ink_and_opens_no_other_source(kiosk, stat
 
 
 def test_sessions_time_out_and_the_reader_outlives_many(kiosk, state, pad):
-    settings = "[screen]\ntimeout_s = 0.2\nself_service = false\n[sources]\nupload = true"
+    settings = "[screen]\ntimeout_s = 0.2\n[sources]\nupload = true"
     with Daemon(state, on_pad(pad, settings)) as daemon:
         tablet_is(daemon, "ready")
         for _ in range(50):
@@ -147,19 +141,6 @@ def test_a_port_in_use_is_named(state):
         )
         ran = subprocess.run([PENPROOF, "serve", "--state", state], capture_output=True, text=True)
     assert (ran.returncode, "already in use" in ran.stderr) == (2, True)
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=kiosk")
-    valid = datetime(2000, 1, 1), datetime(2100, 1, 1)
-    names = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
-    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *valid)
-    signed = builder.add_extension(names, critical=False).sign(key, SHA256())
-    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
-    (tmp_path / "kiosk.pem").write_bytes(signed.public_bytes(Encoding.PEM) + private)
-    return str(tmp_path / "kiosk.pem")
 
 
 @pytest.mark.parametrize(

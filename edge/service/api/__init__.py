@@ -2,13 +2,20 @@
 
 from typing import Any, get_args
 
-from edge.service.api import customers, events, health, records, sessions
+from edge.service.api import customers, events, health, records, referrals, sessions
 from edge.service.openapi import describe
 from edge.service.routing import Call, Routes
 from edge.store.credentials import Role
 
 routes = Routes(
-    [*sessions.routes, *events.routes, *customers.routes, *records.routes, *health.routes]
+    [
+        *sessions.routes,
+        *events.routes,
+        *customers.routes,
+        *referrals.routes,
+        *records.routes,
+        *health.routes,
+    ]
 )
 
 

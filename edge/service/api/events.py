@@ -1,11 +1,13 @@
 """The stream of state and live ink."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 import msgspec
 from aiohttp import web
 from msgspec import Struct
+from msgspec.structs import replace
 
 from edge.service.routing import Call, Routes
 from edge.service.session import ScreenSession, SessionView
@@ -15,7 +17,7 @@ from firmware_bridge.capture import InkPoint
 routes = Routes()
 
 MAX_STREAMS = 8  # for one credential
-HEARTBEAT_S = 10.0
+HEARTBEAT_S = 3.0  # a page that misses a few says that the kiosk does not answer
 FRAME_S = 0.008  # ink goes out in batches, twice for each frame that a screen draws
 
 
@@ -30,6 +32,9 @@ class KioskView(Struct, frozen=True):
     self_service: bool
     busy: bool
     session: SessionView | ScreenSession | None
+    audit_sequence: int | None  # for tellers: it rises with every change to the store
+    pages_version: str
+    clock_s: float = 0.0  # a clock that only runs forwards, read as the event is sent
 
 
 @routes("GET /v1/events", "screen", "integrator", "teller", media_type="text/event-stream")
@@ -69,7 +74,7 @@ async def _stream(call: Call, response: web.StreamResponse) -> None:
     while call.credentials.holder(call.caller.token):
         view, events = _view(call), []
         if view != shown or not behind():
-            events.append(_event("state", view))
+            events.append(_event("state", replace(view, clock_s=time.monotonic())))
         if _ink(call) is not ink:
             ink, sent = _ink(call), 0
         if len(ink) > sent:
@@ -94,6 +99,8 @@ def _view(call: Call) -> KioskView:
         session=session.view_for(call.caller)
         if session and session.visible_to(call.caller)
         else None,
+        audit_sequence=call.watcher.audit_sequence if call.caller.role == "teller" else None,
+        pages_version=call.site.version,
     )
 
 

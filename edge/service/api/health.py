@@ -27,7 +27,7 @@ async def identify(call: Call) -> Caller:
 
 @routes("GET /v1/health", "integrator", "teller", "monitor")
 async def get_health(call: Call) -> dict[str, Any]:
-    """Get what `penproof status --json` prints, with `tablet` and `sources`."""
+    """Get what `penproof status --json` prints, with `tablet`, `sources` and `thresholds`."""
     kiosk, reader = call.kiosk, call.sessions.reader
     facts = await asyncio.to_thread(
         gather_status, kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store
@@ -36,7 +36,8 @@ async def get_health(call: Call) -> dict[str, Any]:
     if reader and not reader.status.ready:
         facts["healthy"] = False
         facts["problems"].append(f"the tablet is not ready: {reader.status.message}")
-    return facts | {"tablet": tablet, "sources": kiosk.settings.sources}
+    thresholds = kiosk.verifier.get().thresholds if facts["bundle"] else None
+    return facts | {"tablet": tablet, "sources": kiosk.settings.sources, "thresholds": thresholds}
 
 
 @routes("GET /metrics", "integrator", "teller", "monitor", media_type="text/plain")

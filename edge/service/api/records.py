@@ -1,7 +1,9 @@
 """The audit log, and the receipts that come from it."""
 
 import asyncio
-from itertools import islice
+import unicodedata
+from datetime import datetime
+from itertools import islice, takewhile
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -12,9 +14,16 @@ from edge.store.audit import LAST, Entry, Head
 
 routes = Routes()
 
+Instant = Annotated[datetime, Meta(tz=True)]
+
 
 class AuditQuery(Struct, forbid_unknown_fields=True):
     customer: str | None = None
+    pseudonym: Annotated[int, Meta(ge=1, le=LAST)] | None = None  # which outlives an erasure
+    transaction: str | None = None
+    since: Instant | None = None
+    until: Instant | None = None
+    after: Annotated[int, Meta(ge=0)] = 0
     before: Annotated[int, Meta(ge=1, le=LAST)] = LAST
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
 
@@ -49,14 +58,25 @@ async def list_receipts(call: Call, query: ReceiptQuery) -> list[IssuedReceipt]:
 
 @routes("GET /v1/audit", "teller")
 async def browse_audit(call: Call, query: AuditQuery) -> list[Entry]:
-    """List the entries before the one numbered `before`, newest first."""
+    """List the entries numbered between `after` and `before`, newest first.
+
+    `transaction` matches any part of a reference, in any letter case. `since` and `until` go by
+    the kiosk's clock.
+    """
+
+    def matches(entry: Entry) -> bool:
+        time = datetime.fromisoformat(entry.time)
+        return (query.since or time) <= time <= (query.until or time) and (
+            _folded(query.transaction) in _folded(entry.transaction)
+        )
 
     def collect() -> list[Entry]:
-        pseudonym = call.kiosk.vault(query.customer).pseudonym if query.customer else None
+        whose = call.kiosk.vault(query.customer).pseudonym if query.customer else query.pseudonym
         entries = call.kiosk.store.audit.entries(
-            pseudonym=pseudonym, start=query.before - 1, newest_first=True
+            pseudonym=whose, start=query.before - 1, newest_first=True
         )
-        return list(islice(entries, query.limit))
+        in_range = takewhile(lambda entry: entry.sequence > query.after, entries)
+        return list(islice(filter(matches, in_range), query.limit))
 
     return await asyncio.to_thread(collect)
 
@@ -65,3 +85,7 @@ async def browse_audit(call: Call, query: AuditQuery) -> list[Entry]:
 async def check_audit(call: Call) -> Head:
     """Walk the whole chain and get its head. A break is an error that says where it is."""
     return await asyncio.to_thread(call.kiosk.store.audit.check)
+
+
+def _folded(text: str | None) -> str:
+    return unicodedata.normalize("NFC", text or "").casefold()

@@ -8,10 +8,17 @@ from msgspec import Meta, Struct
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Request
-from edge.policy.records import Source
+from edge.policy.records import Source, customer_digest
 from edge.service.pads import Pad
 from edge.service.routing import Call, Forbidden, Routes
-from edge.service.session import Kind, ScreenSession, Session, SessionView
+from edge.service.session import (
+    Question,
+    ScreenSession,
+    Session,
+    SessionKind,
+    SessionView,
+    western_digits,
+)
 from firmware_bridge import PenproofError, UnusableSignature
 
 routes = Routes()
@@ -20,7 +27,7 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 
 
 class Start(Struct, forbid_unknown_fields=True):
-    kind: Kind
+    kind: SessionKind
     customer: str
     transaction: str | None = None
     source: Literal["tablet", "browser", "upload"] | None = None
@@ -29,6 +36,10 @@ class Start(Struct, forbid_unknown_fields=True):
 
 class SelfService(Struct, forbid_unknown_fields=True):
     customer: str
+
+
+class Confirmation(Struct, forbid_unknown_fields=True):
+    question: Question
 
 
 class Wait(Struct, forbid_unknown_fields=True):
@@ -67,10 +78,19 @@ async def start_self_service(call: Call, body: SelfService) -> ScreenSession:
     """Start a verification for an ID that a customer typed. An unknown one acts as a mismatch."""
     if not call.kiosk.settings.screen.self_service:
         raise Forbidden("screen.self_service is switched off")
-    session = Session(Request(body.customer, call.caller.actor, _source(call, None)))
+    # A keypad may have another script's digits, while the bank's IDs have 0 to 9.
+    as_typed = call.kiosk.store.customers.pseudonym(customer_digest(body.customer))
+    customer = body.customer if as_typed else western_digits(body.customer)
+    session = Session(Request(customer, call.caller.actor, _source(call, None)))
     session.self_service = True
     await call.sessions.start(session)
     return session.screen_view()
+
+
+@routes("POST /v1/screen/typing", "screen")
+async def note_typing(call: Call) -> None:
+    """Say that somebody is at the keypad. A teller's next session then asks whose turn it is."""
+    call.sessions.note_typing()
 
 
 @routes("PUT /v1/screen/area", "screen")
@@ -89,10 +109,24 @@ async def get_session(call: Call, session_id: str, query: Wait) -> SessionView:
     return session.view()
 
 
+@routes("POST /v1/sessions/{session_id}/confirm", "screen")
+async def confirm(call: Call, session_id: str, body: Confirmation) -> None:
+    """Answer the session's `question` with yes. No ink is taken until none is left."""
+    call.sessions.confirm(_find(call, session_id), body.question)
+
+
+@routes("POST /v1/sessions/{session_id}/extend", "screen")
+async def extend_time(call: Call, session_id: str) -> None:
+    """Give the customer the whole time limit again."""
+    call.sessions.extend(_find(call, session_id))
+
+
 @routes("POST /v1/sessions/{session_id}/done", "screen", "integrator", "teller")
 async def press_done(call: Call, session_id: str) -> SessionView | ScreenSession:
     """End the tablet's ink without waiting for a pause, and get what comes of it."""
-    return await _submit(call, _find(call, session_id), lambda pad: pad.done())
+    session = _find(call, session_id)
+    await _log_if_anothers(call, session, "session-ended")
+    return await _submit(call, session, lambda pad: pad.done())
 
 
 @routes("POST /v1/sessions/{session_id}/ink", "screen")
@@ -110,14 +144,17 @@ async def upload_file(call: Call, session_id: str, body: bytes) -> SessionView |
 @routes("POST /v1/sessions/{session_id}/clear", "screen", "integrator", "teller")
 async def clear_ink(call: Call, session_id: str) -> None:
     """Wipe the ink so far."""
-    call.sessions.clear(_find(call, session_id))
+    session = _find(call, session_id)
+    await _log_if_anothers(call, session, "session-cleared")
+    call.sessions.clear(session)
 
 
 @routes("POST /v1/sessions/{session_id}/cancel", "screen", "integrator", "teller")
 async def cancel_session(call: Call, session_id: str) -> SessionView | ScreenSession:
     """Cancel a session. One whose signature is being judged still ends with its outcome."""
     session = _find(call, session_id)
-    await call.sessions.cancel(session)
+    await _log_if_anothers(call, session, "session-cancelled")
+    await call.sessions.cancel(session, by=call.caller.actor)
     return session.view_for(call.caller)
 
 
@@ -138,16 +175,36 @@ def _find(call: Call, session_id: str) -> Session:
     return session
 
 
+async def _log_if_anothers(call: Call, session: Session, event: str) -> None:
+    """The log names a teller who steps into a session that somebody else started."""
+    request = session.request
+    if session.open and call.caller.role == "teller" and call.caller.actor != request.actor:
+        await call.store_thread.run(
+            call.kiosk.store.audit.append,
+            event,
+            actor=call.caller.actor,
+            customer=request.customer,
+            transaction=request.transaction,
+            detail=f"started by {request.actor}",
+        )
+
+
 async def _send(
     call: Call, session_id: str, source: Source, content: bytes
 ) -> SessionView | ScreenSession:
     session = _find(call, session_id)
     if session.request.source != source:
         raise Forbidden(f"this session's source is {session.request.source}, not {source}")
+    await _log_if_anothers(call, session, "session-uploaded")
     # Answering with an outcome that other ink earned would vouch for this ink.
     if session.state == "checking" or (session.outcome and session.outcome.decision != "locked"):
         raise Conflict("this session has its signature already")
-    return await _submit(call, session, lambda pad: pad.send(content))
+
+    def hand_in(pad: Pad) -> None:
+        pad.send(content)
+        session.uploaded_by = call.caller.actor if source == "upload" else None
+
+    return await _submit(call, session, hand_in)
 
 
 async def _submit(

@@ -4,24 +4,25 @@ import { range } from "./picture.js";
 
 const LARGEST_ZOOM = 4;
 const FILL = 0.8;
+const TAP_PX = 8; // a contact that stays within this has tapped or rested, and not written
 
 export class Pad {
   #canvas;
   #onInk;
   #tablet = null; // where the points came from, unless from the browser
   #points = []; // [x, y, pressure or null, starts a stroke, seconds]
-  #pointer = null;
+  #pointer = null; // the contact that writes now
+  #byPen = false;
   #frame = 0;
 
+  // `onInk` is called whenever the ink changes.
   constructor(canvas, onInk) {
     this.#canvas = canvas;
     this.#onInk = onInk;
     new ResizeObserver(() => this.#draw()).observe(canvas);
     canvas.addEventListener("pointerdown", (event) => this.#land(event));
     canvas.addEventListener("pointermove", (event) => this.#move(event));
-    canvas.addEventListener("lostpointercapture", (event) => {
-      if (event.pointerId === this.#pointer) this.#pointer = null;
-    });
+    for (const end of ["pointerup", "pointercancel"]) canvas.addEventListener(end, (event) => this.#lift(event));
   }
 
   get empty() {
@@ -48,6 +49,7 @@ export class Pad {
   wipe() {
     this.#points = [];
     this.#tablet = this.#pointer = null;
+    this.#byPen = false;
     this.#draw();
   }
 
@@ -64,29 +66,57 @@ export class Pad {
   }
 
   #land(event) {
-    if (this.#pointer !== null || event.button !== 0 || !this.#canvas.matches(".drawable")) return;
+    if (event.button !== 0 || !this.#canvas.matches(".drawable")) return;
+    const pen = event.pointerType === "pen";
+    // A pen outranks the hand that holds it, and a finger outranks a palm that only rests.
+    if (this.#byPen && !pen) return;
+    if (pen && !this.#byPen) this.wipe();
+    if (this.#pointer !== null) {
+      if (!isTap(this.#lastStroke)) return;
+      this.#points.length -= this.#lastStroke.length;
+    }
+    this.#byPen = pen;
     this.#pointer = event.pointerId;
     this.#canvas.setPointerCapture(event.pointerId);
-    this.#add([sample(event, true)]);
+    this.#add([this.#sample(event, true)]);
+  }
+
+  #lift(event) {
+    if (event.pointerId !== this.#pointer) return;
+    this.#pointer = null;
+    // The browser cancels a contact that it finds to be a palm.
+    if (event.type === "pointercancel") this.#points.length -= this.#lastStroke.length;
+    // A tap before any writing is the second half of a double tap on a button.
+    if (this.empty || isTap(this.#points)) this.wipe();
+    this.#add([]);
+  }
+
+  get #lastStroke() {
+    return this.#points.slice(this.#points.findLastIndex(([, , , starts]) => starts));
   }
 
   #move(event) {
     if (event.pointerId !== this.#pointer) return;
     const events = event.getCoalescedEvents?.() ?? [];
-    this.#add((events.length ? events : [event]).map((each) => sample(each, false)));
+    this.#add((events.length ? events : [event]).map((each) => this.#sample(each, false)));
+  }
+
+  // From the canvas's corner, so that scrolling between two strokes moves neither.
+  #sample({ clientX, clientY, pointerType, pressure, timeStamp }, starts) {
+    const { left, top } = this.#canvas.getBoundingClientRect();
+    return [clientX - left, clientY - top, pointerType === "pen" ? pressure : null, starts, timeStamp / 1000];
   }
 
   #add(points) {
-    const first = this.empty;
     this.#points = this.#points.concat(points);
     cancelAnimationFrame(this.#frame);
     this.#frame = requestAnimationFrame(() => this.#draw());
-    if (first) this.#onInk();
+    this.#onInk();
   }
 
   // How a point becomes a place on the canvas, in CSS pixels.
   #placer({ left, top, width, height }) {
-    if (!this.#tablet) return ([x, y]) => [x - left, y - top];
+    if (!this.#tablet) return ([x, y]) => [x, y];
     if (this.#tablet.on_screen) return ([x, y]) => [x * innerWidth - left, y * innerHeight - top];
     // A signature is small on a separate tablet, so the view closes in on it.
     const { aspect } = this.#tablet;
@@ -122,6 +152,4 @@ export class Pad {
   }
 }
 
-function sample({ clientX, clientY, pointerType, pressure, timeStamp }, starts) {
-  return [clientX, clientY, pointerType === "pen" ? pressure : null, starts, timeStamp / 1000];
-}
+const isTap = (points) => points.every(([x, y]) => Math.hypot(x - points[0][0], y - points[0][1]) < TAP_PX);

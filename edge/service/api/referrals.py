@@ -1,0 +1,88 @@
+"""Signatures that were too close to call, and the tellers' rulings on them."""
+
+import asyncio
+from typing import Literal
+
+from msgspec import Struct, convert
+
+from edge.bundle.manifest import OperatingPoint
+from edge.kiosk.kiosk import Outcome
+from edge.policy.records import Source
+from edge.service.api.customers import look_at_references
+from edge.service.pictures import Mark, Picture, marks, picture
+from edge.service.routing import Call, Routes
+
+routes = Routes()
+
+LISTED_REFERRALS = 200
+SEARCHED_REFERRALS = 5000  # far more than a branch leaves open in the week that they are kept
+
+
+class ReferralQuery(Struct, forbid_unknown_fields=True):
+    search: str = ""
+
+
+class ReferralSummary(Struct):
+    number: int
+    time: str
+    customer: str
+    transaction: str | None
+    source: Source
+    score: float
+    reasons: tuple[str, ...]
+
+
+class ReferralView(Struct):
+    referral: ReferralSummary
+    signature: Picture
+    references: list[Picture]
+    marks: list[Mark]
+    thresholds: OperatingPoint
+
+
+class Ruling(Struct, forbid_unknown_fields=True):
+    decision: Literal["accept", "reject"]
+
+
+@routes("GET /v1/referrals", "teller")
+async def list_referrals(call: Call, query: ReferralQuery) -> list[ReferralSummary]:
+    """List the newest 200 open referrals whose customer ID or transaction contains `search`."""
+    wanted = query.search.strip().casefold()
+    limit = SEARCHED_REFERRALS if wanted else LISTED_REFERRALS
+    pending = await asyncio.to_thread(call.kiosk.referrals.pending, limit=limit)
+    found = [
+        referral
+        for referral in pending
+        if wanted in f"{referral.customer}\n{referral.transaction or ''}".casefold()
+    ]
+    return convert(found[:LISTED_REFERRALS], list[ReferralSummary], from_attributes=True)
+
+
+@routes("GET /v1/referrals/{number}", "teller")
+async def view_referral(call: Call, number: int) -> ReferralView:
+    """Get a referred signature with the references. The audit log notes who looked."""
+
+    def look() -> ReferralView:
+        kiosk, referral = call.kiosk, call.kiosk.referrals.get(number)
+        occasion = f"referral {number}"
+        references = look_at_references(kiosk, referral.customer, call.caller.actor, occasion)
+        verifier, signature = kiosk.verifier.get(), referral.ink.signature()
+        template = verifier.enroll(reference for _, reference in references)
+        return ReferralView(
+            convert(referral, ReferralSummary, from_attributes=True),
+            picture("referred", signature),
+            [picture(*reference) for reference in references],
+            marks(signature, verifier.differences(template, signature)),
+            verifier.thresholds,
+        )
+
+    return await call.store_thread.run(look)
+
+
+@routes("POST /v1/referrals/{number}/settle", "teller")
+async def settle_referral(call: Call, number: int, body: Ruling) -> Outcome:
+    """Rule on a referred signature. An accepted one from the tablet joins the references."""
+    genuine = body.decision == "accept"
+    return await call.store_thread.run(
+        call.kiosk.settle, number, genuine=genuine, actor=call.caller.actor
+    )

@@ -1,0 +1,197 @@
+// Find a customer, and enrol, verify, unlock or erase them.
+
+import { nullIfMissing } from "../api.js";
+import { Playback } from "../picture.js";
+import { fromDaemon, html, t } from "../view.js";
+import { Action, customerPath, dateAndTime, dotted, Ending, exact, Facts, Field, Figure, FileButton, Gone, Heading, Tag, who, whyGone } from "./parts.js";
+import { amend, api, ask, go, startSession, state, step, update } from "./state.js";
+
+const LISTED = 50;
+const RECENT = 5; // attempts shown on a customer's page
+const RECENT_AMONG = 40; // of their last audit entries
+
+const search = (text) => api.get("/v1/customers", { search: text?.trim(), limit: LISTED });
+const sameId = new Intl.Collator("en", { sensitivity: "accent" }).compare; // but for case and the digits' script
+
+export async function load(place, shown) {
+  const [ids, chosen] = await Promise.all([search(place.search), place.customer && loadCustomer(place, shown)]);
+  return { ids, ...chosen };
+}
+
+async function loadCustomer({ customer: id, pseudonym: seenAs, pictures }, shown) {
+  let customer;
+  try {
+    customer = await api.get(customerPath(id)).catch(nullIfMissing);
+  } catch (error) {
+    return { fault: error };
+  }
+  if (!customer) return seenAs ? { gone: await whyGone(seenAs) } : {};
+  const entries = await api.get("/v1/audit", { customer: id, limit: RECENT_AMONG });
+  const pseudonym = entries[0]?.pseudonym;
+  if (seenAs && pseudonym !== seenAs) return { gone: await whyGone(seenAs) };
+  // Each look at the ink is logged, so it is fetched again only when it has changed.
+  const version = [id, customer.enrolled, customer.updates, entries.find(({ event }) => event.endsWith("enrolled"))?.sequence].join();
+  const kept = shown.version === version && shown.references;
+  const references = pictures && (kept || (await api.get(`${customerPath(id)}/references`)));
+  return { customer, pseudonym, version, references, attempts: entries.filter(({ decision }) => decision).slice(0, RECENT) };
+}
+
+const choose = (customer) => go({ tab: "customers", search: state.place.search, customer });
+
+// Enter opens the customer that is meant. It offers an enrolment only if nobody matches.
+async function chooseTyped() {
+  const typed = state.place.search?.trim();
+  if (!typed) return;
+  const ids = await search(typed);
+  const whole = ids.includes(typed) ? [typed] : ids.filter((id) => sameId(id, typed) === 0);
+  const matches = whole.length ? whole : ids;
+  if (matches.length > 1) return t("customers.several");
+  await choose(matches[0] ?? typed);
+}
+
+function Finder({ ids, place }) {
+  const typed = place.search?.trim();
+  const row = (id, note) => html`
+    <button type="button" key=${id} aria-current=${id === place.customer} onClick=${() => choose(id)}>
+      ${exact(id)}${note && html` <small>${note}</small>`}
+    </button>
+  `;
+  return html`
+    <form class="card finder" role="search" onSubmit=${step(chooseTyped)}>
+      <${Field} label="customers.search" type="search" value=${state.place.search ?? ""} onValue=${(text) => amend({ search: text })} />
+      <div class="list">
+        ${ids.map((id) => row(id))} ${typed && !ids.some((id) => sameId(id, typed) === 0) && row(typed, t("customers.new"))}
+        ${ids.length === LISTED && html`<p class="soft">${t("customers.more")}</p>`}
+        ${!typed && !ids.length && html`<p class="soft">${t("customers.none")}</p>`}
+      </div>
+    </form>
+  `;
+}
+
+const draftFor = (customer) => (state.draft.customer === customer ? state.draft : { customer });
+const edit = (customer, changes) => update({ draft: { ...draftFor(customer), ...changes } });
+const sources = () => Object.keys(state.health?.sources ?? {}).filter((name) => state.health.sources[name]);
+const sourceFor = (customer) => draftFor(customer).source ?? sources()[0];
+
+const Source = ({ id }) =>
+  sources().length > 1 &&
+  html`
+    <label class="field narrow">
+      <span>${t("source.label")}</span>
+      <select value=${sourceFor(id)} onChange=${({ target }) => edit(id, { source: target.value })}>
+        ${sources().map((name) => html`<option value=${name}>${t(`source.${name}`)}</option>`)}
+      </select>
+    </label>
+  `;
+
+const enrol = (customer, replace) => startSession({ kind: "enroll", customer, source: sourceFor(customer), replace });
+
+// The draft stays until it is accepted, so that another try belongs to the same transaction.
+function VerifyForm({ id }) {
+  const { transaction = "", summary = "", document } = draftFor(id);
+  const verify = () =>
+    startSession({ kind: "verify", customer: id, source: sourceFor(id), transaction: transaction.trim() || null });
+  return html`
+    <form class="verify" onSubmit=${step(verify)}>
+      <${Field} label="verify.transaction" value=${transaction} onValue=${(text) => edit(id, { transaction: text })} />
+      <${Source} id=${id} />
+      <button class="primary" disabled=${state.kiosk.busy}>${t("verify.button")}</button>
+    </form>
+  `;
+}
+
+function Changes({ id, customer }) {
+  const [path, name] = [customerPath(id), { customer: exact(id) }];
+  const question = (action, more) => ask({ title: t(`${action}.title`, name), text: t(`${action}.text`), verb: t(`${action}.verb`), ...more });
+  const count = customer?.open_referrals.length;
+  const warning = count > 0 && t("customer.drops_referrals", { count });
+  const unlock = () => api.call("POST", `${path}/unlock`).then(() => t("customer.unlocked"));
+  const undo = async () => (await question("undo")) && api.call("POST", `${path}/undo-updates`).then(() => t("undo.done"));
+  const reEnrol = async () => (await question("re_enrol", { warning })) && enrol(id, true);
+  const erase = async () => {
+    if (!(await question("erase", { warning, danger: true }))) return;
+    await api.call("DELETE", path);
+    await amend({ search: "", customer: null, gone: { event: "erased", actor: state.me.name, time: new Date().toISOString() } });
+  };
+  return html`
+    <div class="actions apart">
+      ${customer &&
+      html`
+        <${Action} run=${() => amend({ pictures: !state.place.pictures })}>${t(state.place.pictures ? "customer.hide" : "customer.show")}<//>
+        <${Action} run=${() => go({ tab: "audit", filter: { customer: id } })}>${t("customer.history")}<//>
+        <${Action} run=${unlock} disabled=${!customer.failures}>${t("customer.unlock")}<//>
+        <${Action} run=${undo} disabled=${!customer.updates}>${t("undo.button")}<//>
+      `}
+      <${Action} run=${reEnrol} disabled=${state.kiosk.busy}>${t("re_enrol.verb")}<//>
+      <${Action} run=${erase} class="danger">${t("erase.button")}<//>
+    </div>
+  `;
+}
+
+export const Gallery = ({ signatures }) => html`
+  <${Playback} signatures=${signatures}>
+    ${(seconds, play) => html`
+      <div class="gallery">
+        ${signatures.map((signature) => html`<${Figure} signature=${signature} seconds=${seconds} />`)}
+        <button onClick=${play}>${t("picture.play")}</button>
+      </div>
+    `}
+  <//>
+`;
+
+const Attempts = ({ attempts, open }) => html`
+  <h3>${t("customer.recent")}</h3>
+  <ul class="rows">
+    ${attempts.map(
+      ({ sequence, decision, transaction, actor, time }) => html`
+        <li key=${sequence}>
+          <${Ending} name=${decision} />
+          <span>${dotted(exact(transaction), who(actor), dateAndTime(time))}</span>
+          ${open.includes(sequence) && html`<${Action} run=${() => go({ tab: "referrals", referral: sequence })}>${t("customer.referral")}<//>`}
+        </li>
+      `,
+    )}
+  </ul>
+`;
+
+function Detail({ place: { customer: id, gone }, customer, fault, references, attempts }) {
+  if (!id) return html`${gone && html`<${Gone} gone=${gone} />`}<p class="empty">${t("customers.choose")}</p>`;
+  if (fault) {
+    return html`
+      <${Heading} title=${exact(id)} />
+      <p class="note bad">${fromDaemon(fault.message)}</p>
+      ${fault.status !== 400 && html`<${Changes} id=${id} />`}
+    `;
+  }
+  if (!customer) {
+    return html`
+      <${Heading} title=${exact(id)}><${Tag} tone="calm">${t("customer.unknown")}<//><//>
+      <p class="soft">${t("enrol.text")}</p>
+      <div class="actions">
+        <${Source} id=${id} />
+        <${Action} class="primary" run=${() => enrol(id, false)} disabled=${state.kiosk.busy}>${t("enrol.button")}<//>
+      </div>
+    `;
+  }
+  const [tone, standing] = customer.wait_s ? ["bad", t("customer.locked", { seconds: customer.wait_s })] : ["good", t("ending.enrolled")];
+  const facts = {
+    "customer.enrolled": dateAndTime(customer.enrolled),
+    "customer.references": t("customer.counts", customer),
+    "customer.failures": customer.failures,
+  };
+  return html`
+    <${Heading} title=${exact(id)}><${Tag} tone=${tone}>${standing}<//><//>
+    <${Facts} of=${facts} />
+    <${VerifyForm} id=${id} />
+    <${Changes} id=${id} customer=${customer} />
+    ${references && html`<${Gallery} signatures=${references} />`}
+    ${attempts.length > 0 && html`<${Attempts} attempts=${attempts} open=${customer.open_referrals} />`}
+  `;
+}
+
+export const View = (shown) => html`
+  <div class="split">
+    <${Finder} ...${shown} />
+    <section class="card" key=${shown.place.customer}><${Detail} ...${shown} /></section>
+  </div>
+`;

@@ -1,0 +1,99 @@
+// Parts that the console's tabs share.
+
+import { duration, Picture } from "../picture.js";
+import { fromDaemon, html, language, Line, t, texts, toneOf } from "../view.js";
+import { api, closeDialog, step } from "./state.js";
+
+export const customerPath = (id) => `/v1/customers/${encodeURIComponent(id)}`;
+
+// The browser's own formats serve unless the console is translated.
+const locale = () => (texts.language === "en" ? undefined : language);
+export const dateAndTime = (iso) => new Date(iso).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "medium" });
+export const timeOfDay = (iso) => new Date(iso).toLocaleTimeString(locale());
+export const decimal = (value, digits) => value.toLocaleString(locale(), { minimumFractionDigits: digits, maximumFractionDigits: digits });
+
+export const who = (actor) => actor.replace(/^teller:/, "");
+export const exact = (text) => text && html`<${Line} text=${text} />`;
+export const sentences = (reasons) => reasons.map((reason) => `${fromDaemon(reason)}.`).join(" ");
+export const dotted = (...parts) => parts.filter(Boolean).map((part, index) => [index > 0 && " · ", html`<bdi>${part}</bdi>`]);
+
+export const Tag = ({ tone, children }) => html`<span class="tag ${tone}">${children}</span>`;
+export const Ending = ({ name }) => html`<${Tag} tone=${toneOf(name)}>${t(`ending.${name}`)}<//>`;
+
+export const Action = ({ run, children, ...rest }) => html`<button type="button" onClick=${step(run)} ...${rest}>${children}</button>`;
+
+export const Field = ({ label, onValue, ...rest }) => html`
+  <label class="field">
+    <span>${t(label)}</span>
+    <input dir="auto" maxlength="128" autocomplete="off" onInput=${({ target }) => onValue?.(target.value)} ...${rest} />
+  </label>
+`;
+
+export const FileButton = ({ label, run, class: kind = "" }) => html`
+  <label class="button ${kind}">
+    ${label}
+    <input type="file" class="unseen" onChange=${step(async ({ target }) => {
+      const [file] = target.files;
+      const content = file && new File([await file.arrayBuffer()], file.name);
+      target.value = ""; // so that the same file can be chosen again
+      return content && run(content);
+    })} />
+  </label>
+`;
+
+// Pairs of a text's name and a value. Those with no value are left out.
+export const Facts = ({ of }) =>
+  html`<dl>${Object.entries(of).map(([name, value]) => (value || value === 0) && html`<dt>${t(name)}</dt><dd>${value}</dd>`)}</dl>`;
+
+export const Heading = ({ title, children }) => html`<div class="heading"><h2>${title}</h2>${children}</div>`;
+
+export const caption = (signature) => t(`picture.${signature.role}`, { seconds: decimal(duration(signature), 1) });
+
+export const Figure = ({ signature, ...rest }) => html`
+  <figure class=${signature.role}>
+    <${Picture} signature=${signature} label=${t("picture.label")} ...${rest} />
+    <figcaption>${caption(signature)}</figcaption>
+  </figure>
+`;
+
+const ENDS_A_REFERRAL = ["erased", "settled", "re-enrolled", "referrals-dropped"];
+
+// Who took a customer or one of their referrals away, from the audit log. It names no customer.
+export async function whyGone(pseudonym, referral) {
+  const entries = pseudonym ? await api.get("/v1/audit", { pseudonym, after: referral?.number, limit: 1000 }) : [];
+  const closes = ({ event, decision, detail, transaction }) =>
+    (referral?.transaction && transaction === referral.transaction && (decision === "accept" || event === "settled")) ||
+    (event === "settled" ? detail.match(/\d+/)?.[0] === String(referral?.number) : ENDS_A_REFERRAL.includes(event));
+  const entry = entries.find(({ event }) => event === "erased") ?? (referral && entries.findLast(closes));
+  const { event = referral ? "closed" : "missing", actor, time, decision } = entry ?? {};
+  return { event: event === "referrals-dropped" ? "re-enrolled" : event, actor, time, decision };
+}
+
+export function Gone({ gone: { event, actor, time, decision } }) {
+  const text = t(`gone.${event === "settled" ? decision : event}`, { actor: actor && who(actor), time: time && timeOfDay(time) });
+  return html`<p class="note calm" role="status">${text}</p>`;
+}
+
+export function Dialog({ title, text, warning, verb, danger, reason, suggestions = [] }) {
+  const confirm = (event) => {
+    event.preventDefault();
+    closeDialog({ reason: event.target.elements.reason?.value.trim() });
+  };
+  return html`
+    <dialog ref=${open} aria-labelledby="question" onCancel=${() => closeDialog()}>
+      <form onSubmit=${confirm}>
+        <h2 id="question">${title}</h2>
+        <p>${text}</p>
+        ${warning && html`<p class="note doubt">${warning}</p>`}
+        ${reason && html`<${Field} label="dialog.reason" name="reason" list="reasons" maxlength="500" pattern=".*\\S.*" required />`}
+        <datalist id="reasons">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>
+        <div class="actions">
+          <button type="button" onClick=${() => closeDialog()}>${t("dialog.back")}</button>
+          <button class=${danger ? "primary danger" : "primary"}>${verb}</button>
+        </div>
+      </form>
+    </dialog>
+  `;
+}
+
+const open = (dialog) => void dialog?.showModal();

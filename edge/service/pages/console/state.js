@@ -1,0 +1,145 @@
+// The console's one state. The page is drawn from it, and it is read again whenever the kiosk
+// changes, so no part of the page keeps a copy that could go stale.
+
+import { Api, heldToken, holdToken, nullIfMissing } from "../api.js";
+import { fromDaemon } from "../view.js";
+
+export const token = heldToken("teller");
+export const api = new Api(token ?? "");
+
+export const state = {
+  me: null,
+  refusal: null, // why signing in failed
+  kiosk: null, // the daemon's last event, or null while it does not answer
+  health: null,
+  // Where the teller is. It lives in the tab's history, so no customer's ID is in an address.
+  place: history.state ?? { tab: "customers" },
+  shown: null, // what the tab loaded, with the `place` that it was loaded for
+  mine: null, // the last session that this tab started
+  draft: {}, // the verification that the teller is preparing
+  dialog: null,
+  notice: null,
+};
+
+let page; // { draw, tabs }
+export const attach = (parts) => (page = parts);
+
+export function update(changes) {
+  Object.assign(state, changes);
+  page.draw();
+}
+
+export function signOut() {
+  sessionStorage.clear();
+  history.replaceState(null, "");
+  holdToken("teller", "");
+}
+
+// Move to another place, which Back returns from.
+export function go(place) {
+  history.pushState(place, "");
+  return arrive(place);
+}
+
+// Change the place without a step in the history, as typing a search does.
+export function amend(changes) {
+  history.replaceState({ ...state.place, ...changes }, "");
+  update({ place: history.state });
+  return refresh();
+}
+
+export function arrive(place) {
+  closeDialog();
+  update({ place, notice: null, shown: place.tab === state.place.tab ? state.shown : null });
+  return refresh();
+}
+
+let reading = Promise.resolve();
+let queued = false;
+
+// Readings run one after another, and any number of requests for the next one make one.
+export function refresh() {
+  if (!queued) reading = reading.then(read);
+  queued = true;
+  return reading;
+}
+
+async function read() {
+  queued = false;
+  const [place, sessionId] = [state.place, sessionStorage.getItem("session")];
+  const [health, mine, shown] = await Promise.all([
+    api.get("/v1/health").catch(() => null),
+    sessionId && api.get(`/v1/sessions/${sessionId}`).catch(nullIfMissing).catch(() => state.mine),
+    page.tabs[place.tab].load(place, state.shown ?? {}).catch((error) => ({ error })),
+  ]);
+  if (sessionId === sessionStorage.getItem("session")) followMine(mine);
+  if (place === state.place) show({ ...shown, place });
+  update({ health });
+}
+
+function followMine(mine) {
+  const wasAccepted = state.mine?.id === mine?.id && state.mine?.outcome;
+  const accepted = !wasAccepted && mine?.outcome?.decision === "accept";
+  const erased = state.mine && !mine && sessionStorage.getItem("session");
+  if ((accepted || erased) && state.draft.customer === (mine ?? state.mine).customer) state.draft = {};
+  state.mine = mine;
+}
+
+// A tab answers with `gone` when its subject has been erased or settled. Nothing of it may stay.
+function show(shown) {
+  if (shown.gone) {
+    closeDialog();
+    history.replaceState({ tab: shown.place.tab, gone: shown.gone }, "");
+    Object.assign(state, { place: history.state, shown: null });
+    if (shown.gone.event === "erased") state.draft = {};
+    refresh();
+  } else {
+    // Remembered so that Back, after an erasure, can tell an erased customer from a new one.
+    if (shown.pseudonym && shown.pseudonym !== state.place.pseudonym) {
+      state.place.pseudonym = shown.pseudonym;
+      history.replaceState(state.place, "");
+    }
+    state.shown = shown;
+  }
+}
+
+export async function startSession(request) {
+  const session = await api.call("POST", "/v1/sessions", request);
+  sessionStorage.setItem("session", session.id);
+  state.mine = session;
+}
+
+export function dismissMine() {
+  sessionStorage.removeItem("session");
+  update({ mine: null });
+}
+
+// An event handler for one step of the teller's. It clears the last notice, and shows what the
+// step returns or why it failed. A second press while it runs does nothing.
+export const step = (work) => async (event) => {
+  event?.preventDefault();
+  const control = event?.currentTarget ?? {};
+  if (control.working) return;
+  control.working = true;
+  update({ notice: null });
+  let notice;
+  try {
+    const text = await work(event);
+    notice = text && { tone: "good", text };
+  } catch (error) {
+    notice = { tone: "bad", text: fromDaemon(error.message) };
+  }
+  control.working = false;
+  await refresh();
+  if (notice) update({ notice });
+};
+
+// Ask before something that cannot be taken back. The answer is null for no, and otherwise holds
+// the `reason` if the dialog asked for one.
+export const ask = (dialog) => new Promise((answer) => update({ dialog: { ...dialog, answer } }));
+
+export function closeDialog(answer = null) {
+  document.querySelector("dialog")?.close(); // which gives the focus back
+  state.dialog?.answer(answer);
+  update({ dialog: null });
+}
