@@ -1,11 +1,11 @@
 """Debian roots for trying the package, made once and kept. They need root and mmdebstrap."""
 
+import hashlib
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
-from deploy.build import RELEASES
 from deploy.debian import host_mirror
 
 CACHE = Path(tempfile.gettempdir()) / "penproof-roots"
@@ -17,7 +17,6 @@ _ARM_MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
 
 def add_package_options(parser):
     parser.add_argument("--deb", type=Path, help="a package to try (default: build one)")
-    parser.add_argument("--release", choices=RELEASES, default="bookworm")
     parser.add_argument("--mirror", help="a Debian mirror (default: apt's)")
 
 
@@ -49,9 +48,14 @@ def run_with_arm(script: str, *, network: bool) -> None:
         raise SystemExit(f"the script ended with status {shell.returncode}")
 
 
+def short_digest(recipe: str) -> str:
+    """Name a cached thing by its recipe, so that a change of recipe makes it anew."""
+    return hashlib.sha256(recipe.encode()).hexdigest()[:8]
+
+
 def debian_root(suite: str, architecture: str, packages: list[str], mirror: str | None) -> Path:
     """Debian's essential packages, and `packages`."""
-    root = CACHE / f"{suite}-{architecture}"
+    root = CACHE / f"{suite}-{architecture}-{short_digest(' '.join(packages))}"
     if not root.exists():
         partial = root.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)

@@ -1,26 +1,32 @@
 """Build the kiosk's .deb, which then installs with no network and no compiler.
 
-Run it on Debian or a system made from it, with any processor, under the release's Python.
+Run it on Debian or a system made from it, with any processor. Every library comes at the version
+and with the hash that deploy/locks holds.
 """
 
 import argparse
-import compileall
+import hashlib
 import shutil
 import subprocess
 import sys
 import tempfile
 import tomllib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from py_compile import PycInvalidationMode
 from string import Template
 
 from deploy import debian
 
 PROJECT = Path(__file__).parents[1]
 LIBRARY = "usr/lib/penproof"
-PROGRAMS = ("DEBIAN/p*", "usr/bin/*", "usr/sbin/*", f"{LIBRARY}/screen")
+PROGRAMS = ("DEBIAN/p*", "usr/bin/*", "usr/sbin/*", "usr/lib/udev/penproof-*", "**/screen/browser")
+WHEELS_LOCK = PROJECT / "deploy/locks/wheels.txt"
+EVDEV_LOCK = PROJECT / "deploy/locks/evdev.sha256"
+SHIPPED = ("edge", "firmware_bridge", "deploy/appliance")
 MACHINES = {"arm64": "aarch64", "amd64": "x86_64"}
+
+_BYTECODE = shutil.ignore_patterns("__pycache__")
 
 
 @dataclass(frozen=True)
@@ -32,30 +38,31 @@ class Release:
 RELEASES = {"bookworm": Release(python=11, glibc=36), "trixie": Release(python=13, glibc=41)}
 
 
-def build(out: Path, release: str, architecture: str, mirror: str | None = None) -> Path:
+def build(
+    out: Path,
+    release: str,
+    architecture: str,
+    mirror: str | None = None,
+    python: Sequence[str] = (),
+) -> Path:
+    """Build the package and return its path. `python` is a command for the release's Python."""
     target = RELEASES[release]
-    if sys.version_info[:2] != (3, target.python):
+    if not python and sys.version_info[:2] != (3, target.python):
         raise SystemExit(f"{release} has Python 3.{target.python}: run the build under that")
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, "root")
-        shutil.copytree(PROJECT / "deploy/package", root)
+        shutil.copytree(PROJECT / "deploy/package", root, ignore=_BYTECODE)
         library = root / LIBRARY
-        wheels = [each for each in project["dependencies"] if not each.startswith("evdev")]
-        _pip_install(library, "--only-binary=:all:", *_platforms(target, architecture), *wheels)
-        _pip_install(library, "--no-deps", str(PROJECT))
+        _add_wheels(library, target, architecture)
         _add_evdev(library, release, architecture, mirror or debian.host_mirror(), Path(scratch))
-        shutil.copy(PROJECT / "deploy/setup_kiosk.py", library)
+        _add_penproof(library, project["version"])
         shutil.copytree(PROJECT / "docs", root / "usr/share/doc/penproof")
         _trim(library)
         # The daemon cannot write bytecode, and without it every start would compile afresh.
-        compileall.compile_dir(
-            library,
-            quiet=1,
-            stripdir=str(root),
-            prependdir="/",
-            invalidation_mode=PycInvalidationMode.UNCHECKED_HASH,
-        )
+        compile_all = ["-I", "-m", "compileall", "-q", "--invalidation-mode=unchecked-hash"]
+        as_installed = ["-s", str(root), "-p", "/", str(library)]
+        subprocess.run([*(python or [sys.executable]), *compile_all, *as_installed], check=True)
         _fill_control(root, project["version"], release, architecture)
         _set_modes(root)
         out.mkdir(parents=True, exist_ok=True)
@@ -71,26 +78,38 @@ def _platforms(target: Release, architecture: str) -> list[str]:
     return [f"--platform=manylinux{tag}_{MACHINES[architecture]}" for tag in reversed(tags)]
 
 
-def _pip_install(library: Path, *arguments: str) -> None:
-    install = [sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--upgrade"]
-    quiet = ["--no-warn-conflicts", "--root-user-action=ignore"]
-    subprocess.run([*install, *quiet, f"--target={library}", *arguments], check=True)
+def _add_wheels(library: Path, target: Release, architecture: str) -> None:
+    command = [
+        *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-warn-conflicts"),
+        *("--root-user-action=ignore", "--only-binary=:all:", "--no-deps", "--require-hashes"),
+        *(f"--python-version=3.{target.python}", *_platforms(target, architecture)),
+        *(f"--target={library}", f"--requirement={WHEELS_LOCK}"),
+    ]
+    subprocess.run(command, check=True)
+
+
+def _add_penproof(library: Path, version: str) -> None:
+    """Copied and not built, since a build would bring in tools that are not locked."""
+    for package in SHIPPED:
+        shutil.copytree(PROJECT / package, library / package, ignore=_BYTECODE)
+    (record := library / f"penproof-{version}.dist-info").mkdir()
+    (record / "METADATA").write_text(f"Metadata-Version: 2.1\nName: penproof\nVersion: {version}\n")
 
 
 def _add_evdev(library: Path, release: str, architecture: str, mirror: str, scratch: Path) -> None:
     """evdev has no Arm wheel, so Debian's build of it comes along."""
     deb = debian.download("python3-evdev", release, architecture, mirror, scratch / "apt")
+    if hashlib.sha256(deb.read_bytes()).hexdigest() not in EVDEV_LOCK.read_text().split():
+        raise SystemExit(f"{deb.name} is not in the lock: see `python -m deploy.lock --upgrade`")
     subprocess.run(["dpkg-deb", "--extract", deb, scratch / "evdev"], check=True)
     shutil.copytree(scratch / "evdev/usr/lib/python3/dist-packages", library, dirs_exist_ok=True)
     shutil.copy(scratch / "evdev/usr/share/doc/python3-evdev/copyright", library / "evdev")
 
 
 def _trim(library: Path) -> None:
-    """Drop what a kiosk never runs, and what names the computer that built it."""
-    for folder in [library / "bin", library / "trainer", *library.glob("numpy/**/tests")]:
+    """Drop what a kiosk never runs."""
+    for folder in [library / "bin", *library.glob("numpy/**/tests")]:
         shutil.rmtree(folder)
-    for record in library.glob("*.dist-info/direct_url.json"):
-        record.unlink()
 
 
 def _fill_control(root: Path, version: str, release: str, architecture: str) -> None:

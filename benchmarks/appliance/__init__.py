@@ -1,0 +1,1 @@
+"""The kiosk as a booted machine: `python -m benchmarks.appliance`."""

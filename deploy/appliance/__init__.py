@@ -1,0 +1,1 @@
+"""`penproof-setup`, which turns a fresh Raspberry Pi OS into a kiosk."""
