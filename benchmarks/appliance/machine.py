@@ -7,6 +7,7 @@ import shlex
 import socket
 import subprocess
 import time
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from qemu.qmp.legacy import QEMUMonitorProtocol
@@ -48,6 +49,7 @@ class Machine:
         self.image, self.folder, self.accelerator = image, folder, accelerator
         self.card, self.shared = folder / "card.qcow2", folder / "shared"
         self.shared.mkdir(parents=True, exist_ok=True)
+        self.clock_ahead_s = 0  # QEMU forgets what its battery clock was set to
         self._qemu: subprocess.Popen | None = None
 
     def insert_fresh_card(self) -> None:
@@ -71,7 +73,11 @@ class Machine:
             *("-kernel", self.image.kernel, "-initrd", self.image.initrd, "-append", kernel),
             *("-drive", f"file={self._layer},if=virtio", "-device", "qemu-xhci"),
             *("-device", f"virtio-vga,xres={width},yres={height}", "-device", "virtio-tablet"),
-            *("-virtfs", f"local,path={self.shared},mount_tag=trial,security_model=none,readonly=on"),
+            *(
+                "-virtfs",
+                f"local,path={self.shared},mount_tag=trial,security_model=none,readonly=on",
+            ),
+            *("-rtc", f"base={datetime.now(UTC) + timedelta(seconds=self.clock_ahead_s):%FT%T}"),
             *("-pidfile", self.folder / "qemu.pid"),
             *("-qmp", f"unix:{self.folder}/monitor,server=on,wait=off"),
             *("-serial", f"file:{self.folder}/console.log"),
@@ -92,7 +98,15 @@ class Machine:
     def connect(self) -> None:
         self._monitor = QEMUMonitorProtocol(str(self.folder / "monitor"))
         self._monitor.connect()
-        self._agent, self.progress = self._serial("agent"), self._serial("progress")
+        self._agent = self._serial("agent", buffering=None)
+        self.progress = self._serial("progress", buffering=0)  # so that `select` tells the truth
+
+    def wait_for_daemon(self) -> None:
+        self.sh("until [ -e /run/penproof/screen.html ]; do sleep 1; done")
+
+    def shut_down(self) -> None:
+        self.sh("systemctl --no-block poweroff")
+        self.wait_until_off()
 
     def cut_power(self) -> None:
         if self._qemu:
@@ -166,8 +180,8 @@ class Machine:
         self._monitor.cmd("screendump", filename=str(path), format="png")
         return path
 
-    def _serial(self, name: str):
+    def _serial(self, name: str, buffering: int | None):
         with socket.socket(socket.AF_UNIX) as line:
             line.connect(str(self.folder / name))
             line.settimeout(PATIENCE_S)
-            return line.makefile("rwb")
+            return line.makefile("rwb", buffering)
