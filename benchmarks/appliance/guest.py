@@ -54,7 +54,7 @@ def be_a_tablet():
             start = time.monotonic() - events[0][0]
             for moment, *event in events:
                 time.sleep(max(0, start + moment - time.monotonic()))
-                # Emulation makes this loop late, so each event carries the time at which it was due.
+                # Emulation makes this loop late, so each event carries the time that it was due.
                 seconds, microseconds = divmod(int((start + moment) * 1e6), 10**6)
                 os.write(tablet.fd, struct.pack("llHHi", seconds, microseconds, *event))
 

@@ -121,7 +121,7 @@ class Machine:
         run("qemu-img", "commit", "-q", self._layer)
 
     def sh(self, script: str, status: int | None = 0) -> str:
-        """Run as root, apart from any console. Returns the output, or the complaint of a failure."""
+        """Run as root, apart from any console. Returns the output, or a failure's complaint."""
         self._agent.write(json.dumps(script).encode() + b"\n")
         self._agent.flush()
         ended, output, complaint = json.loads(self._agent.readline())

@@ -39,7 +39,7 @@ class Supplies:
         return run(program, *arguments, "--keys", self.keys)
 
     def publish(self) -> str:
-        """Make the next release, of a bundle that is new to the kiosk. Returns its folder's name."""
+        """Release a bundle that is new to the kiosk. Returns the name of the release's folder."""
         name = f"release-{len(list(self.shared.glob('release-*'))) + 1}"
         bundle = shutil.copytree(STARTER, self.folder / "bundle", dirs_exist_ok=True)
         manifest = json.loads((bundle / "manifest.json").read_text()) | {"version": name}

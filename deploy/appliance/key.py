@@ -66,7 +66,7 @@ def prepare_place(place: str) -> Path:
         raise PenproofError(f"there is no folder {path.parent}")
     if locate_key(STATE, Settings(key_file=place)).place != "other disk":
         raise PenproofError(f"{path} is on the card: use --key-on-stick, or --key-on-card")
-    lasting = ["findmnt", "--fstab", "--types", "notmpfs,noramfs", "--mountpoint", _mount_of(path)]
+    lasting = ["findmnt", "--fstab", "--types=notmpfs,noramfs", f"--mountpoint={_mount_of(path)}"]
     if subprocess.run(lasting, capture_output=True).returncode:
         raise PenproofError(f"{path} would be gone after a restart: add its disk to /etc/fstab")
     return path

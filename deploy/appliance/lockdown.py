@@ -24,7 +24,7 @@ NO_SWAP: Files = {
 KEPT_JOURNAL: Files = {
     # It must sort after Raspberry Pi OS's 40-rpi-volatile-storage.conf.
     "etc/systemd/journald.conf.d/90-penproof.conf": (
-        "[Journal]\nStorage=persistent\nSystemMaxUse=64M\nMaxRetentionSec=0\nSyncIntervalSec=1min\n"
+        "[Journal]\nStorage=persistent\nSystemMaxUse=64M\nSyncIntervalSec=1min\n"
     ),
 }
 NO_DESKTOP: Files = {

@@ -163,6 +163,8 @@ def _lock_down(answers: Answers) -> None:
         run("systemctl", "enable", DAEMON)
     if is_booted():
         run("systemctl", "daemon-reload")
+        run("systemctl", "restart", "systemd-journald.service")
+        run("journalctl", "--flush")
         run("systemctl", "try-reload-or-restart", "ssh*.service")
         if f"{STARTED}/ssh.service" in files:
             run("systemctl", "start", "ssh.service")

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from edge.kiosk.host import host_problems
 from edge.store.keys import locate_key
 from edge.store.ledger import update_facts
 from edge.store.referrals import Referrals
@@ -39,7 +40,7 @@ def gather_status(
     state: Path, settings: Settings, verifier: ActiveVerifier, store: Store | None, *faults: str
 ) -> dict[str, Any]:
     key = locate_key(state, settings)
-    problems = list(faults)
+    problems = [*faults, *host_problems()]
     facts: dict[str, Any] = {
         "state": str(state),
         **dict.fromkeys(STORE_FACTS + BUNDLE_FACTS),

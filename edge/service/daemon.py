@@ -33,7 +33,12 @@ SHUTDOWN_S = 2.0
 log = logging.getLogger(__name__)
 
 
-async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None]) -> None:
+async def serve(
+    kiosk: Kiosk,
+    pen: PenSettings,
+    on_ready: Callable[[str], None],
+    tablet_refusal: str | None = None,
+) -> None:
     """Run until SIGTERM or SIGINT. `on_ready` is told the loopback address."""
     memory.settle()
     loop, stop = asyncio.get_running_loop(), asyncio.Event()
@@ -57,7 +62,7 @@ async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None])
         stack.callback(store_thread.shutdown)
         stack.callback(asyncio.create_task(watcher.run()).cancel)
         if kiosk.settings.sources.tablet:
-            sessions.reader = await _start_reader(pen, sessions, stack)
+            sessions.reader = await _start_reader(pen, tablet_refusal, sessions, stack)
         addresses = [await _listen(listener, services, stack) for listener in wanted]
         stack.push_async_callback(_wind_down, services)
         housekeeper = _Housekeeper(services, addresses[0])
@@ -73,7 +78,7 @@ async def serve(kiosk: Kiosk, pen: PenSettings, on_ready: Callable[[str], None])
 
 
 async def _start_reader(
-    pen: PenSettings, sessions: SessionManager, stack: AsyncExitStack
+    pen: PenSettings, refusal: str | None, sessions: SessionManager, stack: AsyncExitStack
 ) -> PenReader:
     loop = asyncio.get_running_loop()
 
@@ -82,7 +87,7 @@ async def _start_reader(
         log.log(level, "tablet %s: %s", status.state, status.message)
         loop.call_soon_threadsafe(sessions.announce)
 
-    reader = stack.enter_context(PenReader(pen, on_status))
+    reader = stack.enter_context(PenReader(pen, on_status, refusal=refusal))
     # A tablet that is there should be ready by the time the daemon says that it is.
     await sessions.wait_until(lambda: reader.status.state != "searching", 0.5)
     return reader

@@ -56,10 +56,12 @@ class PenReader:
         settings: PenSettings,
         on_status: Callable[[DeviceStatus], object] | None = None,
         on_reports: Callable[[list[Report]], object] | None = None,
+        refusal: str | None = None,  # why the device must not be opened at all
     ) -> None:
         if not hasattr(select, "poll"):
             raise DeviceError("unsupported", "pads can be read only on Linux; use signature files")
         self.settings = settings
+        self._refusal = refusal
         self.status = DeviceStatus("searching", "looking for the pad")
         self._on_status = on_status
         self._on_reports = on_reports
@@ -155,6 +157,9 @@ class PenReader:
                     capture.cancel()
 
     def _stay_connected(self) -> None:
+        if self._refusal:
+            self._set_device(None, DeviceStatus("not-permitted", self._refusal))
+            self._wait(math.inf, None)
         connect = _connector(self.settings, self._wait)
         retry_s = FIRST_RETRY_S
         while True:

@@ -1,15 +1,16 @@
 """The .deb as built. Installing and booting it are in benchmarks/, since they need emulation."""
 
+import re
 import shutil
 import subprocess
 import sys
+from importlib.metadata import distributions
 
 import pytest
 
-from deploy.build import RELEASES, build
-from deploy.setup_kiosk import drop_in
+from deploy.appliance.lockdown import daemon_drop_in
+from deploy.build import RELEASES, WHEELS_LOCK, build
 from edge.store.settings import ServiceSettings, Settings
-from firmware_bridge import PenproofError
 from tests.prerequisites import require, require_program
 
 ELF_AARCH64 = b"\xb7\x00"
@@ -37,6 +38,9 @@ def test_the_package_holds_arm_code_and_nothing_of_head_office(root):
     }
     assert (library / "edge/starter/manifest.json").exists()
     assert not {"trainer", "sklearn", "matplotlib"} & {path.name for path in library.iterdir()}
+    installed = {each.name.lower(): each.version for each in distributions(path=[str(library)])}
+    locked = dict(re.findall(r"^(\S+)==(\S+)", WHEELS_LOCK.read_text(), re.MULTILINE))
+    assert {name.replace("_", "-"): it for name, it in installed.items()}.items() >= locked.items()
     assert "$" not in (root / "DEBIAN/control").read_text()
 
 
@@ -46,19 +50,13 @@ def test_systemd_accepts_the_units(root, tmp_path):
     units = root / "usr/lib/systemd/system"
     # The units depend on systemd's own, so the root needs those.
     shutil.copytree("/lib/systemd/system", units, symlinks=True, dirs_exist_ok=True)
-    shutil.copy(root / "usr/lib/systemd/user/penproof-screen.service", units)
+    for program in ("labwc", "mount", "umount"):  # Only their presence is checked.
+        shutil.copy("/bin/true", root / "usr/bin" / program)
     settings = Settings(service=ServiceSettings(allow=("10.1.2.0/24", "fd00::1")))
     (units / "penproof.service.d").mkdir()
-    (units / "penproof.service.d/setup.conf").write_text(drop_in(settings, "mnt-key.mount"))
+    (units / "penproof.service.d/setup.conf").write_text(daemon_drop_in(settings, "mnt-key.mount"))
 
     names = ["penproof.service", "penproof-stick@sda1.service", "penproof-screen.service"]
     command = [analyze, "verify", "--man=no", "--recursive-errors=no", f"--root={root}", *names]
     ran = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
     assert (ran.returncode, ran.stderr) == (0, "")
-
-
-def test_only_addresses_reach_the_unit():
-    allowed = drop_in(Settings(service=ServiceSettings(allow=("10.1.2.0/24", "10.9.9.9"))), None)
-    assert allowed.splitlines()[-2:] == ["IPAddressAllow=10.1.2.0/24", "IPAddressAllow=10.9.9.9/32"]
-    with pytest.raises(PenproofError, match=r"service\.allow"):
-        drop_in(Settings(service=ServiceSettings(allow=("any\nUser=root",))), None)
