@@ -14,9 +14,9 @@ from edge.bundle import STARTER
 from edge.fleet.identity import identity_line
 from edge.fleet.sources import Source
 from edge.fleet.updating import trust, update
-from edge.policy.records import Customer, Ink, Stamp
 from edge.store.store import Store
 from firmware_bridge.synthetic import Writer
+from rigs.customers import populate
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 
@@ -47,10 +47,9 @@ def _measure(folder, customers, members):
     for state in (north, south):
         trust(state, office.repo / "root.json")
         update(state, Source(office.repo))
-    inks = [tuple(Ink.of(Writer(seed).sign(take=take)) for take in range(5)) for seed in range(20)]
-    with Store.open(north) as store, store.transaction():
-        for number in range(customers):
-            store.customers.put(Customer(str(number), Stamp(0, 1, 0, ""), inks[number % 20]))
+    with Store.open(north) as store:
+        writers = [[Writer(seed).sign(take=take) for take in range(5)] for seed in range(20)]
+        populate(store, customers, writers)
     office.publish(STARTER)
 
     for name, *words in [

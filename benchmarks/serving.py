@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 
-from edge.policy.records import Customer, Ink, customer_digest
+import rigs.customers
 from edge.store.store import Store
 from firmware_bridge import Signature
 from firmware_bridge.simulation import SimulatedPad
@@ -30,19 +30,12 @@ from tests.kiosk.support import as_csv
 FEW = 100
 WRITERS = [Writer(8_000_000 + number) for number in range(20)]
 TAKES = 60  # more than a customer's history and updates hold, so none comes back as a replay
-BATCH = 1000
 
 
 def populate(state: Path, customers: int) -> None:
-    references = [tuple(Ink.of(writer.sign(take=take)) for take in range(5)) for writer in WRITERS]
     with Store.open(state, create=True) as store:
-        for start in range(0, customers, BATCH):
-            with store.transaction():
-                for number in range(start, min(start + BATCH, customers)):
-                    name = str(number)
-                    stamp = store.next_stamp(customer_digest(name))
-                    store.customers.put(Customer(name, stamp, references[number % len(WRITERS)]))
-                    store.audit.append("enrolled", actor="benchmark", customer=name)
+        writers = [[writer.sign(take=take) for take in range(5)] for writer in WRITERS]
+        rigs.customers.populate(store, customers, writers)
 
 
 class Branch:

@@ -7,10 +7,12 @@ A command is one module of a `commands` package. Its docstring is its help, and 
 import argparse
 import importlib
 import json
+import os
 import pkgutil
 import sys
 from collections.abc import Mapping, Sequence
-from typing import NoReturn
+from contextlib import suppress
+from typing import NoReturn, TextIO
 
 from firmware_bridge import PenproofError
 
@@ -27,21 +29,50 @@ def dispatch(program: str, package: str, argv: Sequence[str] | None) -> int:
     """Run the command of `package` that `argv` names, and return its exit status."""
     words = sys.argv[1:] if argv is None else list(argv)
     try:
-        args = _parser(program, package, words[0] if words else "").parse_args(words)
-        return int(args.run(args))
+        args = _parse(_parser(program, package, words[0] if words else ""), words)
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
     except KeyboardInterrupt:
         return INTERRUPTED
     except PenproofError as error:
         cause = str(error)
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        cause = "out of memory"
     except Exception as error:
         # Python's own status for a crash is 1, which a caller would take for a reject.
         if sys.flags.dev_mode:
             raise
         cause = f"internal error, {type(error).__name__}: {error}"
+    _flush_or_drop(sys.stdout)
     say(f"{program}: {' '.join(cause.split())}")
     return ERROR
+
+
+def _parse(parser: argparse.ArgumentParser, words: list[str]) -> argparse.Namespace:
+    """Help is a success only when nothing else was asked, since status 0 also means accept."""
+    try:
+        return parser.parse_args(words)
+    except SystemExit as stop:
+        asked_for_help = words[-1:] in (["-h"], ["--help"]) and _only_names(parser, words[:-1])
+        if not (stop.code or asked_for_help):
+            parser.exit(
+                ERROR, f"{parser.prog}: nothing was done; put -- before a name such as -h\n"
+            )
+        raise
+
+
+def _only_names(parser: argparse.ArgumentParser, words: list[str]) -> bool:
+    """Whether the words name a command, or one of its actions, and hold no argument for it."""
+    for word in words:
+        choices = (action.choices for action in parser._actions)
+        below = next((each for each in choices if each and word in each), None)
+        if below is None:
+            return False
+        parser = below[word] if isinstance(below, Mapping) else parser
+    return True
 
 
 def _parser(program: str, package: str, chosen: str) -> argparse.ArgumentParser:
@@ -75,6 +106,28 @@ def report(args: argparse.Namespace, facts: Mapping[str, object], text: str | No
         print(text or "\n".join(f"{name}: {value}" for name, value in facts.items()))
 
 
+def report_done(args: argparse.Namespace, facts: Mapping[str, object], text: str) -> None:
+    """Print the result of something that is stored, so the exit status must stay true to it."""
+    with suppress(OSError, UnicodeError):
+        report(args, facts, text)
+        if _flush_or_drop(sys.stdout):
+            return
+    _flush_or_drop(sys.stdout)
+    say("it is done and in the audit log, but its result could not be written")
+
+
 def say(message: str) -> None:
     """Tell the user something that is not the command's result."""
-    print(message, file=sys.stderr, flush=True)
+    with suppress(OSError):
+        print(message, file=sys.stderr)
+    _flush_or_drop(sys.stderr)
+
+
+def _flush_or_drop(stream: TextIO) -> bool:
+    """Say whether the stream took all of it. If not, Python must not fail on it again at exit."""
+    try:
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        return False
+    return True

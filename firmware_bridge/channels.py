@@ -22,4 +22,5 @@ def tilt_from_angles(azimuth_deg: Floats, altitude_deg: Floats) -> Floats:
     """(n, 2) lean towards +x and +y, from a bearing clockwise from +y and an elevation."""
     azimuth, altitude = np.radians(azimuth_deg), np.radians(np.abs(altitude_deg))
     lean = np.cos(altitude) * np.array([np.sin(azimuth), np.cos(azimuth)])
-    return np.transpose(np.degrees(np.arctan2(lean, np.sin(altitude))))
+    # To hundredths, as the finest pens report it. More digits would only fill the store.
+    return np.transpose(np.degrees(np.arctan2(lean, np.sin(altitude)))).round(2)

@@ -4,7 +4,7 @@ import argparse
 
 import msgspec
 
-from edge.cli import report
+from edge.cli import report_done
 from edge.kiosk.kiosk import Outcome
 
 EXIT_STATUS = {"enrolled": 0, "accept": 0, "reject": 1, "refer": 3, "locked": 4}
@@ -27,4 +27,4 @@ def describe(outcome: Outcome) -> str:
 
 
 def report_outcome(args: argparse.Namespace, outcome: Outcome, text: str | None = None) -> None:
-    report(args, msgspec.to_builtins(outcome), text or describe(outcome))
+    report_done(args, msgspec.to_builtins(outcome), text or describe(outcome))

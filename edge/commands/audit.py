@@ -45,7 +45,8 @@ def run(args: argparse.Namespace) -> int:
         elif args.json:
             _print_json(head, entries)
         else:
-            print(f"the audit log is intact: {head.sequence} entries, head {head.hash}")
+            whole = "unbroken, but a restore lost entries" if head.skipped else "intact"
+            print(f"the audit log is {whole}: {head.entries} entries, head {head.hash}")
     return 0
 
 
@@ -66,8 +67,9 @@ def _print_csv(entries: Iterable[Entry]) -> None:
 
 
 def _print_json(head: Head, entries: Iterable[Entry]) -> None:
+    restored, top = json.dumps(head.skipped > 0), json.dumps(msgspec.to_builtins(head))
     # Entry by entry, since years of log need not fit in a kiosk's memory.
-    print(f'{{"intact": true, "head": {json.dumps(msgspec.to_builtins(head))}, "entries": [')
+    print(f'{{"intact": true, "restored": {restored}, "head": {top}, "entries": [')
     for index, entry in enumerate(entries):
         print("," if index else " ", json.dumps(msgspec.to_builtins(entry)), sep="")
     print("]}")

@@ -1,9 +1,12 @@
-"""Copy the store to a new file, also while the daemon runs. The copy needs the store's key."""
+"""Write the store, settings, trust, roster and bundle to one new file, and check it.
+
+This works while the daemon runs. The backup needs the store's key.
+"""
 
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report
+from edge.cli import add_json_option, report, say
 from edge.commands._state import add_state_option, operator
 from edge.store.backup import back_up
 from edge.store.store import Store
@@ -17,7 +20,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with Store.open(args.state) as store:
-        back_up(store, args.file, actor=operator())
+        result = back_up(store, args.file, actor=operator())
     text = f"wrote {args.file}; to restore it on a new kiosk you need `penproof key show`'s code"
-    report(args, {"backup": str(args.file)}, text)
+    facts = {"backup": str(args.file), "customers": result.customers}
+    report(args, facts | {"damaged": len(result.damaged)}, text)
+    if result.damaged:
+        say(f"{len(result.damaged)} of its customers are damaged: keep your older backups")
     return 0

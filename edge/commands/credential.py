@@ -50,6 +50,8 @@ def run(args: argparse.Namespace) -> int:
             elif args.action == "rotate":
                 credentials.rotate(args.name, actor=operator())
             credential = credentials.named(args.name)
+            if args.action == "show":
+                store.audit.append("credential-shown", actor=operator(), detail=credential.actor)
             if args.action == "rotate" and credential.role == "screen":
                 say("Restart the kiosk's browser to give it the new credential.")
             report(args, msgspec.to_builtins(credential), credential.token)

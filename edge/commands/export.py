@@ -1,9 +1,10 @@
 """Write customers and erasures to a pack, signed and encrypted for other members of the roster."""
 
 import argparse
+from dataclasses import asdict
 from pathlib import Path
 
-from edge.cli import add_json_option, report
+from edge.cli import add_json_option, report, say
 from edge.commands._state import add_state_option, operator
 from edge.errors import FleetError
 from edge.fleet.transfer import export_pack
@@ -29,8 +30,10 @@ def run(args: argparse.Namespace) -> int:
     if args.erasures_only and args.ids:
         raise FleetError("give customers or --erasures-only, not both")
     ids = [] if args.erasures_only else args.ids or None
-    facts = export_pack(
+    result = export_pack(
         args.state, args.pack, ids, args.to, actor=operator(), overwrite=args.overwrite
     )
-    report(args, facts)
+    report(args, asdict(result))
+    if result.damaged:
+        say(f"damaged, and left out: {', '.join(result.damaged)}")
     return 0

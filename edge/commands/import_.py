@@ -3,11 +3,12 @@
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report_done, say
+from edge.commands._customer import named_lines
 from edge.commands._state import add_state_option, operator
 from edge.fleet.transfer import import_pack
 
-COUNTS = ("added", "replaced", "given_model", "unchanged", "erased", "barred")
+COUNTS = ("added", "replaced", "updated", "given_model", "mended", "unchanged", "erased", "barred")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,13 +19,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     result = import_pack(args.state, args.pack, actor=operator())
-    for customer_id in result.conflicts:
-        say(
-            f"conflict: {customer_id} was enrolled both here and elsewhere. This kiosk's enrolment"
-            " stays; enrol them again to settle it"
-        )
     counts = {name: result.counts[name] for name in COUNTS}
     summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
-    facts = {"sender": result.sender, **counts, "conflicts": result.conflicts}
-    report(args, facts, f"from {result.sender}: {summary}")
+    facts = {
+        "sender": result.sender,
+        **counts,
+        "conflicts": result.named.get("conflict", []),
+        "named": result.named,
+        "unusable_models": result.unusable_models,
+        "caught_up": result.caught_up,
+    }
+    lines = [f"from {result.sender}: {summary}", *named_lines(result.named)]
+    report_done(args, facts, "\n".join(lines))
+    if "conflict" in result.named:
+        say("A customer in conflict is not accepted until a teller chooses, re-enrols or erases.")
+    if names := ", ".join(result.unusable_models):
+        say(f"These customers' per-writer models are unusable, and were left out: {names}")
+    if result.caught_up:
+        say("This kiosk has caught up, and accepts signatures again.")
     return 0

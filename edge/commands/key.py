@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 from edge.cli import say
-from edge.commands._state import add_state_option
-from edge.store.backup import recover_key
+from edge.commands._state import add_state_option, operator
+from edge.kiosk.restore import recover_key
 from edge.store.keys import StoreKey
 from edge.store.store import Store
 
@@ -27,11 +27,12 @@ def run(args: argparse.Namespace) -> int:
 
 def _show(state: Path) -> None:
     with Store.open(state) as store:
+        store.audit.append("key-shown", actor=operator())
         say("This code opens the store and its backups. Keep it in a safe, away from both.")
         print(store.key.code)
 
 
 def _recover(state: Path) -> None:
     code = getpass.getpass("Recovery code: ") if sys.stdin.isatty() else sys.stdin.read(1000)
-    path = recover_key(state, StoreKey.from_code(code, "the recovery code"))
+    path = recover_key(state, StoreKey.from_code(code, "the recovery code"), actor=operator())
     say(f"wrote the key to {path}")

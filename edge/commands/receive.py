@@ -41,7 +41,7 @@ def run(args: argparse.Namespace) -> int:
             _apply(args.state, archive)
     except PenproofError as error:
         refusal = str(error)
-    ledger, facts = read_ledger(args.state), status(args.state)
+    ledger, facts = read_ledger(args.state), status(args.state, thorough=False)
     problems = facts["problems"] + (_daemon_problems(args.state) if args.daemon else [])
     answer = KioskStatus(
         ledger.repository_version,

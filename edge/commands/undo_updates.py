@@ -2,7 +2,7 @@
 
 import argparse
 
-from edge.cli import report
+from edge.cli import report_done
 from edge.commands._customer import add_arguments as add_arguments
 from edge.commands._state import operator
 from edge.kiosk.kiosk import Kiosk
@@ -11,5 +11,5 @@ from edge.kiosk.kiosk import Kiosk
 def run(args: argparse.Namespace) -> int:
     with Kiosk(args.state) as kiosk:
         dropped = kiosk.undo_updates(args.id, actor=operator())
-    report(args, {"dropped": dropped}, f"updates dropped from {args.id}: {dropped}")
+    report_done(args, {"dropped": dropped}, f"updates dropped from {args.id}: {dropped}")
     return 0

@@ -2,7 +2,7 @@
 
 import argparse
 
-from edge.cli import report
+from edge.cli import report_done
 from edge.commands._customer import add_arguments as add_arguments
 from edge.commands._state import operator
 from edge.kiosk.kiosk import Kiosk
@@ -11,5 +11,5 @@ from edge.kiosk.kiosk import Kiosk
 def run(args: argparse.Namespace) -> int:
     with Kiosk(args.state) as kiosk:
         kiosk.unlock(args.id, actor=operator())
-    report(args, {"unlocked": args.id}, f"unlocked {args.id}")
+    report_done(args, {"unlocked": args.id}, f"unlocked {args.id}")
     return 0

@@ -1,4 +1,4 @@
-"""A pack: customers and erasures, signed by their sender and encrypted to their receivers.
+"""A pack: customers' records, signed by their sender and encrypted to their receivers.
 
 It is a zip archive of age files. Numbered ones hold the records, under a key of this pack alone.
 Each is signed on its own, so a pack of any size is written and read in little memory, and no ink
@@ -18,21 +18,28 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from msgspec import Struct, msgpack
+from msgspec.structs import replace
 
 from edge.errors import FleetError
 from edge.fleet.identity import identity_line, parse_identity
 from edge.fleet.release import Member, Roster
-from edge.policy.records import Customer, Erasure
+from edge.policy.names import customer_digest
+from edge.policy.records import Record
 from edge.store.documents import Document, decode, encode
 from edge.store.files import private_draft
+from edge.store.records_format_1 import OldCustomer, OldErasure
 
 HEADER = "pack.json"
 PART_BYTES = 2 << 20
 MAX_PART_BYTES = 32 << 20
-# The same key signs receipts, and one must never pass for the other.
-SIGNED_AS = b"penproof pack 1\n"
+FORMAT = 2
 
-Entry = Customer | Erasure
+
+class Preface(Struct, frozen=True):
+    """What a pack says of itself. Every part repeats it under the sender's signature."""
+
+    made: float = 0.0  # by the sender's clock
+    complete: bool = False  # it holds all that its sender knows, and the sender is not behind
 
 
 class Part(Struct, frozen=True):
@@ -40,12 +47,13 @@ class Part(Struct, frozen=True):
     number: int
     last: bool
     receivers: tuple[str, ...]  # signed, so that a receiver cannot pass the pack on as the sender
-    customers: tuple[Customer, ...]
-    erasures: tuple[Erasure, ...]
+    records: tuple[Record, ...] = ()
+    preface: Preface = Preface()
 
-    @property
-    def entries(self) -> list[Entry]:
-        return [*self.erasures, *self.customers]
+
+class _PartOfFormat1(Struct, frozen=True):
+    customers: tuple[OldCustomer, ...]
+    erasures: tuple[OldErasure, ...]
 
 
 class _Envelope(Struct, frozen=True):
@@ -56,10 +64,11 @@ class _Envelope(Struct, frozen=True):
 
 def write_pack(
     path: Path,
-    entries: Iterable[Entry],
+    records: Iterable[Record],
     key: Ed25519PrivateKey,
     roster: Roster,
     to: Sequence[str] = (),
+    preface: Preface | None = None,
     *,
     overwrite: bool = False,
 ) -> list[Member]:
@@ -76,17 +85,16 @@ def write_pack(
     pack = pack_key.to_public()
     with private_draft(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A bare ZipInfo is dated 1980. A clock at 1970 would be out of a zip's range.
-        archive.writestr(zipfile.ZipInfo(HEADER), encode(Document()))
+        archive.writestr(zipfile.ZipInfo(HEADER), encode(Document(format=FORMAT)))
         for receiver in receivers:
             sealed = pyrage.encrypt(
                 str(pack_key).encode(), [pyrage.ssh.Recipient.from_str(receiver)]
             )
             archive.writestr(zipfile.ZipInfo(_key_name(receiver)), sealed)
-        for number, (batch, last) in enumerate(_batches(entries)):
-            customers = tuple(entry for entry in batch if isinstance(entry, Customer))
-            erasures = tuple(entry for entry in batch if isinstance(entry, Erasure))
-            part = msgpack.encode(Part(str(pack), number, last, receivers, customers, erasures))
-            envelope = _Envelope(sender.identity, key.sign(SIGNED_AS + part), part)
+        for number, (batch, last) in enumerate(_batches(records)):
+            place = str(pack), number, last, receivers
+            part = msgpack.encode(Part(*place, tuple(batch), preface or Preface()))
+            envelope = _Envelope(sender.identity, key.sign(_signed_as(FORMAT) + part), part)
             sealed = pyrage.encrypt(msgpack.encode(envelope), [pack])
             if len(sealed) > MAX_PART_BYTES:
                 raise FleetError(f"a customer is too large: over {MAX_PART_BYTES >> 20} MiB")
@@ -95,12 +103,36 @@ def write_pack(
 
 
 def read_pack(path: Path, key: Ed25519PrivateKey, roster: Roster) -> Iterator[tuple[Member, Part]]:
-    """Each part with its sender. Only reaching the end proves that the pack is whole."""
+    """Yield each part with its sender. Only reaching the end proves that the pack is whole.
+
+    Raises FleetError for a pack that is damaged, altered, too new or not from and to a member.
+    """
+    erasures = None
+    for sender, part, old in _parts(path, key, roster):
+        if old:
+            if erasures is None:  # they come last, and say what each enrolment had seen
+                parts = (each for *_, each in _parts(path, key, roster) if each)
+                erasures = {e.digest: e.record() for each in parts for e in each.erasures}
+            part = replace(part, records=_converted(old, erasures))
+        yield sender, part
+
+
+def _converted(part: _PartOfFormat1, erasures: dict[bytes, Record]) -> tuple[Record, ...]:
+    try:
+        customers = [c.record(erasures.get(customer_digest(c.id))) for c in part.customers]
+    except ValueError as error:
+        raise FleetError(f"the pack holds unusable ink: {error}") from error
+    return (*customers, *(erasure.record() for erasure in part.erasures))
+
+
+def _parts(
+    path: Path, key: Ed25519PrivateKey, roster: Roster
+) -> Iterator[tuple[Member, Part, _PartOfFormat1 | None]]:
     receiver = _member(roster, identity_line(key.public_key()), "this kiosk")
     secret = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
     try:
         with zipfile.ZipFile(path) as archive:
-            decode(_read(archive, HEADER), Document, str(path))
+            version = decode(_read(archive, HEADER), Document, str(path), FORMAT).format
             if _key_name(receiver.identity) not in archive.namelist():
                 raise FleetError(f"{path} is not addressed to {receiver.name}")
             sealed_key = _read(archive, _key_name(receiver.identity))
@@ -109,13 +141,16 @@ def read_pack(path: Path, key: Ed25519PrivateKey, roster: Roster) -> Iterator[tu
             first = None
             for number in count():
                 opened = pyrage.decrypt(_read(archive, f"{number}.age"), [pack_key])
-                sender, part = _verified(msgpack.decode(opened, type=_Envelope), roster)
+                envelope = msgpack.decode(opened, type=_Envelope)
+                sender = _signer(envelope, version, roster)
+                part = msgpack.decode(envelope.part, type=Part)
                 first = first or sender
                 if (sender, part.pack, part.number) != (first, str(pack_key.to_public()), number):
                     raise FleetError(f"{path} was put together from parts of other packs")
                 if receiver.identity not in part.receivers:
                     raise FleetError(f"{sender.name} did not address {path} to {receiver.name}")
-                yield sender, part
+                old = msgpack.decode(envelope.part, type=_PartOfFormat1) if version == 1 else None
+                yield sender, part, old
                 if part.last:
                     return
     except (pyrage.DecryptError, pyrage.IdentityError, OSError) as error:
@@ -130,13 +165,19 @@ def _key_name(identity: str) -> str:
     return f"key-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.age"
 
 
-def _verified(envelope: _Envelope, roster: Roster) -> tuple[Member, Part]:
+def _signed_as(version: int) -> bytes:
+    """The same key signs receipts, and one must never pass for the other."""
+    return f"penproof pack {version}\n".encode()
+
+
+def _signer(envelope: _Envelope, version: int, roster: Roster) -> Member:
     sender = _member(roster, envelope.sender, "the pack's sender")
+    signed = _signed_as(version) + envelope.part
     try:
-        parse_identity(sender.identity).verify(envelope.signature, SIGNED_AS + envelope.part)
+        parse_identity(sender.identity).verify(envelope.signature, signed)
     except InvalidSignature:
         raise FleetError(f"the pack claims to be from {sender.name}, who did not sign it") from None
-    return sender, msgpack.decode(envelope.part, type=Part)
+    return sender
 
 
 def _member(roster: Roster, identity: str, who: str) -> Member:
@@ -156,14 +197,14 @@ def _read(archive: zipfile.ZipFile, name: str) -> bytes:
     return data
 
 
-def _batches(entries: Iterable[Entry]) -> Iterator[tuple[list[Entry], bool]]:
+def _batches(records: Iterable[Record]) -> Iterator[tuple[list[Record], bool]]:
     """Runs of about PART_BYTES, each with whether it is the last."""
-    batch: list[Entry] = []
+    batch: list[Record] = []
     size = 0
-    for entry in entries:
+    for record in records:
         if size >= PART_BYTES:
             yield batch, False
             batch, size = [], 0
-        batch.append(entry)
-        size += len(msgpack.encode(entry))
+        batch.append(record)
+        size += len(msgpack.encode(record))
     yield batch, True

@@ -1,6 +1,5 @@
 """Between a kiosk's store and a pack."""
 
-import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,28 +7,35 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from edge.bundle import STARTER, read_bundle
-from edge.errors import DamagedRecord, FleetError
-from edge.fleet.merging import Verdict, erases, judge
-from edge.fleet.packs import Entry, read_pack, write_pack
+from edge.errors import FleetError
+from edge.fleet.packs import Preface, read_pack, write_pack
 from edge.fleet.release import Roster
-from edge.policy.records import Customer, Erasure, customer_digest
+from edge.kiosk.templates import can_use_model
+from edge.policy.checking import check_record
+from edge.policy.names import customer_digest
+from edge.policy.records import Record
 from edge.store.documents import decode
-from edge.store.ledger import active_bundle, roster_file
+from edge.store.ledger import roster_file
+from edge.store.served import ActiveVerifier
 from edge.store.store import Store
-from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
+from edge.verifier import Verifier
 
-MAX_INK_BYTES = 8 << 20
-MAX_COUNT = 1 << 32
-# A verification waits for the transaction in progress, so each is kept short.
-ENTRIES_AT_ONCE = 100
+
+@dataclass
+class Exported:
+    customers: int = 0
+    erasures: int = 0
+    receivers: int = 0
+    damaged: list[str] = field(default_factory=list)  # and left out
 
 
 @dataclass
 class Imported:
     sender: str = ""
     counts: Counter[str] = field(default_factory=Counter)
-    conflicts: list[str] = field(default_factory=list)
+    named: dict[str, list[str]] = field(default_factory=dict)  # by effect
+    unusable_models: list[str] = field(default_factory=list)
+    caught_up: bool = False
 
 
 def read_roster(state: Path) -> Roster:
@@ -47,101 +53,93 @@ def export_pack(
     *,
     actor: str,
     overwrite: bool = False,
-) -> dict[str, object]:
-    """Pack the customers named, or all of them for None. Every erasure goes in every pack."""
-    roster = read_roster(state)
-    counts = Counter(customers=0, erasures=0)
+) -> Exported:
+    """Pack the customers named, or all of them for None. Every erasure goes in every pack.
 
-    def entries() -> Iterator[Entry]:
-        for customer_id in store.customers.ids() if ids is None else dict.fromkeys(ids):
-            if customer := store.customers.get(customer_id):
-                counts["customers"] += 1
-                yield customer
-            elif ids is not None:
+    Raises FleetError for an unknown customer or receiver, and DamagedRecord for a named customer.
+    """
+    roster, result = read_roster(state), Exported()
+    with Store.open(state) as store:
+        for customer_id in ids or ():
+            if not store.customers.get(customer_id):
                 raise FleetError(f"no customer is enrolled as {customer_id}")
-        for erasure in store.customers.erasures():
-            counts["erasures"] += 1
-            yield erasure
-
-    with Store.open(state) as store:
+        wanted = None if ids is None else {*map(customer_digest, ids)}
+        complete = ids is None and not store.recovery.behind
+        preface = Preface(store.clock.now(), complete)
+        records = _records(store, wanted, result)
         key = store.identity.signing_key
-        receivers = write_pack(path, entries(), key, roster, to, overwrite=overwrite)
-        detail = f"{counts['customers']} customers to {', '.join(to) or 'the whole roster'}"
+        receivers = write_pack(path, records, key, roster, to, preface, overwrite=overwrite)
+        detail = f"{result.customers} customers to {', '.join(to) or 'the whole roster'}"
         store.audit.append("exported", actor=actor, detail=detail)
-    return {**counts, "receivers": len(receivers)}
-
-
-def import_pack(state: Path, path: Path, *, actor: str) -> Imported:
-    """Check a whole pack, then merge it. An interrupted import is finished by running it again."""
-    roster = read_roster(state)
-    bundle = read_bundle(active_bundle(state) or STARTER).digest
-    with Store.open(state) as store:
-        key = store.identity.signing_key
-        for _, part in read_pack(path, key, roster):
-            for entry in part.entries:
-                check(entry)
-        result = Imported()
-        for sender, part in read_pack(path, key, roster):
-            result.sender = sender.name
-            entries = part.entries
-            for start in range(0, len(entries), ENTRIES_AT_ONCE):
-                with store.transaction():
-                    for entry in entries[start : start + ENTRIES_AT_ONCE]:
-                        _merge(store, entry, bundle, actor, result)
+    result.receivers = len(receivers)
     return result
 
 
-def check(entry: Entry) -> None:
-    """Refuse what could not have been enrolled or erased here, even from a member."""
-    if not all(0 <= n < MAX_COUNT for n in (entry.stamp.erasures, entry.stamp.generation)):
-        raise FleetError("the pack holds a record whose version is out of range")
-    if isinstance(entry, Erasure):
-        return
-    customer_digest(entry.id)
-    inks = (*entry.references, *entry.updates)
-    if len(entry.references) < MIN_REFERENCES or len(inks) > MAX_REFERENCES:
-        raise FleetError(f"{entry.id} must have {MIN_REFERENCES} to {MAX_REFERENCES} references")
-    try:
-        for ink in inks:
-            if len(zlib.decompressobj().decompress(ink.columns, MAX_INK_BYTES)) == MAX_INK_BYTES:
-                raise ValueError("it is too large")
-            ink.signature()
-    except (ValueError, zlib.error) as error:
-        raise FleetError(f"a reference of {entry.id} is unusable: {error}") from error
+def import_pack(state: Path, path: Path, *, actor: str) -> Imported:
+    """Check a whole pack, then merge it. An interrupted import is finished by running it again.
+
+    Raises FleetError, having changed nothing, for a pack that is not whole or not a member's.
+    """
+    roster, result = read_roster(state), Imported()
+    served = ActiveVerifier(state, None)
+    with Store.open(state) as store:
+        key = store.identity.signing_key
+        for sender, part in read_pack(path, key, roster):
+            result.sender, preface = sender.name, part.preface
+            for record in part.records:
+                check_record(record)
+
+        def records() -> Iterator[Record]:
+            for _, part in read_pack(path, key, roster):
+                for record in part.records:
+                    has_models = any(enrolment.models for enrolment in record.enrolments)
+                    yield _usable(record, served.get(), result) if has_models else record
+
+        store.in_short_transactions(records(), lambda record: _take(store, record, actor, result))
+        incarnation = store.recovery.incarnation()
+        # A pack from before the restore may lack what the kiosk knew and lost.
+        is_newer = incarnation.restored_at is not None and preface.made > incarnation.restored_at
+        if incarnation.behind and preface.complete and is_newer:
+            store.recovery.catch_up(actor=actor, detail=f"by a pack from {result.sender}")
+            result.caught_up = True
+    return result
 
 
-def _merge(store: Store, entry: Entry, bundle: str, actor: str, result: Imported) -> None:
-    if isinstance(entry, Erasure):
-        result.counts["erased"] += _take_erasure(store, entry, f"{actor} for {result.sender}")
-        return
-    verdict = _take_customer(store, entry, bundle)
-    result.counts[verdict] += 1
-    if verdict == "conflict":
-        result.conflicts.append(entry.id)
-    elif verdict not in ("unchanged", "barred"):
-        detail = f"{verdict.replace('_', ' ')}, from {result.sender}"
-        store.audit.append("imported", actor=actor, customer=entry.id, detail=detail)
+def _records(store: Store, wanted: set[bytes] | None, result: Exported) -> Iterator[Record]:
+    for changed in store.customers.changed_since():
+        stored, record = changed.stored, changed.stored.record
+        chosen = wanted is None or record.digest in wanted
+        if chosen and stored.damage and stored.pseudonym:
+            result.damaged.append(stored.name)
+        if stored.enrolled and (stored.damage or not chosen):
+            record = record.only_erasures()
+        if record.known and record.digest:
+            result.customers += bool(record.enrolments)
+            result.erasures += not record.enrolments
+            yield record
 
 
-def _take_erasure(store: Store, erasure: Erasure, actor: str) -> bool:
-    try:
-        held = store.customers.stamp(erasure.digest)
-    except DamagedRecord:
-        held = None
-    if held and not erases(erasure, held):
-        store.customers.keep_erasure(erasure)
-        return False
-    return store.erase(erasure, actor=actor)
+def _usable(record: Record, verifier: Verifier, result: Imported) -> Record:
+    """Leave out each per-writer model that the served bundle ought to run and cannot."""
+    enrolments = []
+    for enrolment in record.enrolments:
+        models = tuple(
+            each
+            for each in enrolment.models
+            if each.bundle != verifier.bundle.digest
+            or can_use_model(verifier, enrolment, each.model)
+        )
+        if models != enrolment.models:
+            result.unusable_models.append(enrolment.customer)
+        enrolments.append(replace(enrolment, models=models))
+    return replace(record, enrolments=tuple(enrolments))
 
 
-def _take_customer(store: Store, offered: Customer, bundle: str) -> Verdict:
-    try:
-        held = store.customers.get(offered.id)
-    except DamagedRecord:
-        held = None
-    verdict = judge(offered, held, store.customers.erasure(customer_digest(offered.id)), bundle)
-    if verdict in ("added", "replaced"):
-        store.customers.put(offered)
-    elif verdict == "given_model" and held:
-        store.customers.put(replace(held, personal=offered.personal))
-    return verdict
+def _take(store: Store, record: Record, actor: str, result: Imported) -> None:
+    merged = store.merge(record, actor=f"{actor} for {result.sender}", heard_from=result.sender)
+    result.counts[merged.effect] += 1
+    if merged.must_be_named:
+        result.named.setdefault(merged.effect, []).append(merged.name)
+    if merged.after.id and merged.effect not in ("unchanged", "updated"):
+        detail = f"{merged.effect.replace('_', ' ')}, from {result.sender}"
+        store.audit.append("imported", actor=actor, customer=merged.after.id, detail=detail)

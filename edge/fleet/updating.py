@@ -55,9 +55,9 @@ def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
                 "this kiosk already trusts a root, and learns of new keys by `penproof update`;"
                 " to move it to another head office, give --replace"
             )
-        ledger = _ledger_or_fresh(state)
         roster_file(state).unlink(missing_ok=True)
-        write_ledger(state, Ledger(ledger.active, ledger.previous))
+        if ledger := _sound_ledger(state):
+            write_ledger(state, Ledger(ledger.active, ledger.previous, served=ledger.served))
         write_private(trust_file(state), encode(Trust(data)))
     return root
 
@@ -66,15 +66,16 @@ def update(state: Path, source: Source) -> Outcome:
     """Apply a repository. Whatever goes wrong, the bundle that was serving goes on serving."""
     read_trust(state)
     with _exclusive(state):
-        ledger = _ledger_or_fresh(state)
-        _remove_unused_bundles(state, ledger)
+        if held := _sound_ledger(state):
+            _remove_unused_bundles(state, held)
         try:
             with open_repository(state, source) as repository:
                 # First, so that a bad bundle cannot hold up a revocation.
                 _take_roster(state, repository)
-                outcome, ledger = _take_release(state, repository, ledger)
+                outcome, ledger = _take_release(state, repository, held)
         except (PenproofError, OSError) as error:
-            write_ledger(state, replace(ledger, last_error=str(error)))
+            if held:
+                write_ledger(state, replace(held, last_error=str(error)))
             raise
         ledger = replace(
             ledger,
@@ -110,13 +111,18 @@ def _take_roster(state: Path, repository: Repository) -> None:
     write_private(roster_file(state), roster)
 
 
-def _take_release(state: Path, repository: Repository, ledger: Ledger) -> tuple[Outcome, Ledger]:
+def _take_release(
+    state: Path, repository: Repository, held: Ledger | None
+) -> tuple[Outcome, Ledger]:
+    ledger = held or Ledger()
     if not repository.holds(RELEASE):
+        if held is None and any(bundles_folder(state).glob("*")):
+            raise FleetError("the ledger is damaged, and this repository has no release to mend it")
         return "current", ledger
     release = decode(repository.read(RELEASE, MAX_DOCUMENT_BYTES), Release, "the release")
     if release == ledger.rolled_back:
         return "rolled back", ledger
-    active_works = _works(state, ledger.active)
+    active_works = held is not None and _works(state, ledger.active)
     if release == ledger.active.release and active_works:
         return "current", ledger
     return "updated", ledger.after_install(_stage(state, repository, release), active_works)
@@ -153,18 +159,17 @@ def _works(state: Path, installed: Installed) -> bool:
     return True
 
 
-def _ledger_or_fresh(state: Path) -> Ledger:
-    """An update must be able to mend a kiosk whose ledger is damaged."""
+def _sound_ledger(state: Path) -> Ledger | None:
+    """A damaged ledger stays so, and nothing is served by it, until a whole update mends it."""
     try:
         return read_ledger(state)
     except Damaged:
-        return Ledger()
+        return None
 
 
 def _remove_unused_bundles(state: Path, ledger: Ledger) -> None:
     """Done before an update, not after: a daemon may still be loading what was just replaced."""
-    in_use = {kept.path(state) for kept in (ledger.active, ledger.previous) if kept}
-    for folder in set(bundles_folder(state).glob("*")) - in_use:
+    for folder in set(bundles_folder(state).glob("*")) - ledger.folders(state):
         shutil.rmtree(folder)
 
 

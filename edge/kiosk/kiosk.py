@@ -1,70 +1,40 @@
 """Enrol, verify, settle and erase under one policy, for the command line and the daemon alike.
 
 Each operation is one transaction with its audit entry, and answers only once that is on the disk.
+Any of them raises StoreError if the store fails, and NotFound for an ID that is not enrolled.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from msgspec import Struct
-from msgspec.structs import replace
-
-from edge.errors import Conflict, NotFound
-from edge.kiosk import uptime
+from edge.errors import Conflict, DamagedRecord, NotFound
+from edge.kiosk.judging import IN_CONFLICT, doubts_about, judge
 from edge.kiosk.receipts import issue_receipt
-from edge.kiosk.templates import current_template, make_template
+from edge.kiosk.requests import Outcome, Request
+from edge.kiosk.templates import candidates
+from edge.policy import acts
 from edge.policy.enrolment import check_references
+from edge.policy.ink import Ink
 from edge.policy.lockout import Lockout
-from edge.policy.records import (
-    Customer,
-    Decision,
-    Erasure,
-    Ink,
-    Source,
-    checked_name,
-    customer_digest,
-)
-from edge.policy.replay import History, Trace, is_replay
-from edge.policy.updates import with_update
+from edge.policy.names import checked_new_name, customer_digest, plain_form
+from edge.policy.records import Decision, Enrolment, Record, SpentAs
+from edge.policy.replay import Trace
+from edge.store import uptime
 from edge.store.audit import Entry
-from edge.store.customers import Vault
+from edge.store.customers import Stored
 from edge.store.referrals import Referral, Referrals
-from edge.store.served import ActiveVerifier
+from edge.store.served import ActiveVerifier, note_what_is_served
 from edge.store.settings import load_settings
 from edge.store.store import Store
+from edge.store.structure import StructureWatch
+from edge.store.vaults import Vault
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES, Verifier
 from firmware_bridge import Signature
 
-# Ink that came over HTTP could be anybody's making, so it never changes a template.
-TRUSTED_SOURCES = ("tablet", "file")
-
-REPLAY = "a replay: this is a copy of a reference or of an earlier attempt"
-
-
-class Request(Struct, frozen=True):
-    customer: str
-    actor: str
-    source: Source
-    transaction: str | None = None
-
-    def __post_init__(self) -> None:
-        checked_name(self.customer, "a customer ID")
-        if self.transaction is not None:
-            checked_name(self.transaction, "a transaction reference")
-
-
-class Outcome(Struct, frozen=True, kw_only=True):
-    """How an enrolment, an attempt or a teller's ruling ended."""
-
-    decision: Decision
-    score: float | None = None
-    reasons: tuple[str, ...] = ()
-    wait_s: int = 0  # until the next attempt may be scored
-    template_updated: bool = False
-    sequence: int  # of the audit entry, and the number of a referral
-    receipt: str
+__all__ = ["Kiosk", "Outcome", "Request"]
 
 
 class Kiosk:
@@ -74,6 +44,7 @@ class Kiosk:
         self.verifier = ActiveVerifier(state, self.settings.operating_point)
         self.store = Store.open(state, create=create)
         self.referrals = Referrals(self.store, self.settings.policy.referral_days)
+        self.structure = StructureWatch(state)
 
     def __enter__(self) -> Self:
         return self
@@ -82,13 +53,22 @@ class Kiosk:
         self.store.database.close()
 
     def vault(self, customer_id: str) -> Vault:
+        """Return what is sealed under a customer's key."""
         if vault := self.store.customers.vault(customer_digest(customer_id)):
             return vault
         raise _unknown(customer_id)
 
+    def record(self, customer_id: str) -> Record:
+        """Return a customer's record. Raises DamagedRecord unless it is whole."""
+        if record := self.store.customers.get(customer_id):
+            return record
+        raise _unknown(customer_id)
+
     def require_new(self, customer_id: str) -> None:
-        if self.store.customers.pseudonym(customer_digest(customer_id)):
-            raise Conflict(f"{customer_id!r} is enrolled already; use --replace, or Re-enrol")
+        """Raises Conflict if the ID or one that reads alike is enrolled, and else BadRequest."""
+        for name in (customer_id, plain_form(checked_new_name(customer_id, "a customer ID"))):
+            if self.store.customers.is_enrolled(customer_digest(name)):
+                raise Conflict(f"{name!r} is enrolled already; use --replace, or Re-enrol")
 
     def lockout(self, customer_id: str) -> Lockout:
         return self.store.lockouts.get(self._tag(customer_id)) or Lockout()
@@ -99,154 +79,228 @@ class Kiosk:
     def enroll(
         self, request: Request, references: Sequence[Signature], *, replacing: bool = False
     ) -> Outcome:
-        verifier = self.verifier.get()
-        if MIN_REFERENCES <= len(references) <= MAX_REFERENCES:  # else the count is the cause
-            check_references(verifier, references)
-        template = make_template(verifier, references)
-        digest = customer_digest(request.customer)
-        inks = tuple(map(Ink.of, references))
-        with self.store.transaction():
-            if not replacing:
+        """Enrol a customer. With `replacing`, this also ends any conflict or damage.
+
+        Raises UnusableSignature for poor references, and Conflict if the ID is taken.
+        """
+        store, verifier = self.store, self._served()
+        if not MIN_REFERENCES <= len(references) <= MAX_REFERENCES:
+            verifier.enroll(references)  # raises, with the count as the cause
+        check_references(verifier, references)
+        enrolment = acts.new_enrolment(request.customer, references, request.source, store.origin())
+        with self._changing():
+            held = store.customers.read(digest := customer_digest(request.customer))
+            if not (replacing and held.enrolled):
                 self.require_new(request.customer)
-            event = "re-enrolled" if self.store.customers.pseudonym(digest) else "enrolled"
-            stamp = self.store.next_stamp(digest)
-            customer = Customer(request.customer, stamp, inks, source=request.source)
-            vault = self.store.customers.put(customer)
-            vault.write("template", template)
-            self.store.mend(vault)
-            for number in self.referrals.numbers(vault):
-                self.referrals.remove(number)
-            self.store.lockouts.delete(self._tag(request.customer))
-            entry = self._log(
-                event, request, verifier, "enrolled", detail=f"{len(inks)} references"
-            )
-            return self._outcome(entry)
+            store.merge(acts.enrol(held.to_supersede(), enrolment), actor=request.actor)
+            store.customers.vouch_for(digest)
+            store.lockouts.delete(self._tag(request.customer))
+            event = "re-enrolled" if held.enrolled else "enrolled"
+            detail = f"{len(references)} references"
+            return self._outcome(self._log(event, request, verifier, "enrolled", detail=detail))
 
     def admit(self, request: Request, *, conceal_unknown: bool = False) -> Outcome | None:
         """Before anybody signs: refuse an unknown ID, and end the attempt if it is locked."""
-        verifier = self.verifier.get()
-        with self.store.transaction():
-            if not conceal_unknown:
-                self.vault(request.customer)
-            if wait_s := self.wait_s(request.customer):
-                entry = self._log("verified", request, verifier, "locked")
-                return self._outcome(entry, wait_s=wait_s, reasons=("too many failures in a row",))
-        return None
+        return self._admit(request, self._served(), conceal_unknown)
 
     def prepare(self, customer_id: str) -> None:
         """Do now what the next attempt would have to wait for: the template and the journal."""
-        verifier = self.verifier.get()
-        with self.store.transaction():
-            if vault := self.store.customers.vault(customer_digest(customer_id)):
-                current_template(verifier, vault)
+        verifier = self._served()
+        with self._reading(customer_id) as held:
+            if held.vault and held.enrolled:
+                candidates(verifier, held.vault, held.record)
         self.store.database.checkpoint()
 
     def verify(
         self, request: Request, signature: Signature, *, conceal_unknown: bool = False
     ) -> Outcome:
-        """Judge an attempt. With `conceal_unknown`, an unknown ID fails as a mismatch does."""
-        verifier = self.verifier.get()
+        """Judge an attempt. With `conceal_unknown`, an unknown ID fails as a mismatch does.
+
+        Raises UnusableSignature for ink that cannot be scored, which does not count as a failure.
+        """
+        verifier = self._served()
         self.referrals.remove_expired()
         # Scoring inside the transaction keeps parallel attempts from slipping past the lockout.
-        with self.store.transaction():
-            if locked := self.admit(request, conceal_unknown=conceal_unknown):
+        with self._reading(request.customer) as held:
+            if locked := self._admit(request, verifier, conceal_unknown):
                 return locked
-            if vault := self.store.customers.vault(customer_digest(request.customer)):
-                return self._judge(request, signature, verifier, vault)
+            if held.vault and held.enrolled:
+                return self._decide(request, signature, verifier, held, held.vault)
             verifier.prepare(signature)  # refuses the same unusable ink
             entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
             return self._outcome(entry, wait_s=self._count_failure(request.customer))
 
     def settle(self, number: int, *, genuine: bool, actor: str) -> Outcome:
-        """Record a teller's ruling on a referred signature."""
-        verifier = self.verifier.get()
+        """Record a teller's ruling on a referred signature.
+
+        Raises Conflict for an accept while the customer is in conflict: the signature may well
+        match the references, and those be an impostor's.
+        """
+        verifier = self._served()
         with self.store.transaction():
             referral = self.referrals.get(number)
             self.referrals.remove(number)
-            request = Request(referral.customer, actor, referral.source, referral.transaction)
+            who = referral.customer, actor, referral.source
+            request = Request(*who, referral.transaction, referral.self_service)
             updated = False
             if genuine:
-                trace = Trace.of(referral.ink.signature())
-                _remember(self.vault(referral.customer), trace, accepted=True)
-                updated = self._accept(request, referral.ink)
+                record = self.record(referral.customer)
+                if record.in_conflict:
+                    raise Conflict(IN_CONFLICT)
+                (enrolment,) = record.candidates
+                signature = referral.ink.signature()
+                self._spend(request, record, enrolment, signature, "accepted")
+                self._after_accept(request)
+                self.store.customers.vouch_for(record.digest)
+                updated = self._update(request, record, enrolment, signature, confirmed=True)
             decision: Decision = "accept" if genuine else "reject"
             detail = f"referral {number}" + ("; template updated" if updated else "")
             entry = self._log("settled", request, verifier, decision, detail=detail)
             return self._outcome(entry, template_updated=updated)
 
+    def choose(self, customer_id: str, enrolment_id: str, *, actor: str) -> None:
+        """End a conflict in favour of one enrolment. Raises Conflict if there is none to end."""
+        with self._changing():
+            record = self.record(customer_id)
+            if not record.in_conflict:
+                raise Conflict(f"{customer_id!r} is not in conflict: somebody may have ruled")
+            chosen = next((e for e in record.candidates if e.id == enrolment_id), None)
+            if chosen is None:
+                raise NotFound(f"{customer_id!r} has no enrolment {enrolment_id!r} to choose")
+            self.store.merge(acts.choose(record, chosen), actor=actor)
+            self.store.lockouts.delete(self._tag(customer_id))
+            detail = f"kept the enrolment of kiosk {chosen.kiosk}"
+            self.store.audit.append(
+                "conflict-ended", actor=actor, customer=customer_id, detail=detail
+            )
+
     def unlock(self, customer_id: str, *, actor: str) -> None:
+        """End a customer's wait, and forget their failures."""
         with self.store.transaction():
             self.vault(customer_id)
             self.store.lockouts.delete(self._tag(customer_id))
             self.store.audit.append("unlocked", actor=actor, customer=customer_id)
 
     def undo_updates(self, customer_id: str, *, actor: str) -> int:
-        """Go back to the enrolment's references. Return how many updates that dropped."""
-        with self.store.transaction():
-            customer = self.vault(customer_id).customer()
-            self.store.customers.put(replace(customer, updates=()))
-            detail = f"{len(customer.updates)} updates"
+        """Go back to the enrolment's references. Return how many updates that dropped here."""
+        with self._changing():
+            record = self.record(customer_id)
+            self.store.merge(acts.undo_updates(record), actor=actor)
+            dropped = sum(len(enrolment.updates) for enrolment in record.enrolments)
+            detail = f"{dropped} updates"
             self.store.audit.append(
                 "updates-undone", actor=actor, customer=customer_id, detail=detail
             )
-            return len(customer.updates)
+            return dropped
 
     def erase(self, customer_id: str, *, actor: str) -> None:
-        digest = customer_digest(customer_id)
+        """Erase a customer, damaged or not, and return once no file holds their key."""
         with self.store.transaction():
-            erasure = Erasure(digest, self.store.next_stamp(digest, erasing=True))
-            if not self.store.erase(erasure, actor=actor):
+            held = self.store.customers.read(customer_digest(customer_id))
+            if held.pseudonym is None:
                 raise _unknown(customer_id)
+            self.store.merge(acts.erase(held.to_supersede(), self.store.origin()), actor=actor)
+        self.store.require_wiped()
 
-    def _judge(
-        self, request: Request, probe: Signature, verifier: Verifier, vault: Vault
+    def keep_house(self) -> None:
+        """Do what is due from time to time, for a daemon to call every few seconds."""
+        self._served()  # so that no customer waits while a new bundle loads
+        self.store.clock.tick_if_due()
+        self.referrals.remove_expired()
+        self.store.tidy()
+
+    def _served(self) -> Verifier:
+        return note_what_is_served(self.store, self.verifier)
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        with self.store.transaction():
+            yield
+        self.store.tidy()
+
+    @contextmanager
+    def _reading(self, customer_id: str) -> Iterator[Stored]:
+        """Yield a whole record inside a transaction. Damage is noted for `status`, and raised."""
+        with self.store.transaction():
+            held = self.store.customers.read(customer_digest(customer_id))
+            if not held.damage:
+                yield held
+                return
+        self.store.customers.note_damage(held.pseudonym)
+        raise DamagedRecord(held.damage)
+
+    def _admit(self, request: Request, verifier: Verifier, conceal_unknown: bool) -> Outcome | None:
+        with self.store.transaction():
+            digest = customer_digest(request.customer)
+            if not (conceal_unknown or self.store.customers.is_enrolled(digest)):
+                raise _unknown(request.customer)
+            if wait_s := self.wait_s(request.customer):
+                entry = self._log("verified", request, verifier, "locked")
+                return self._outcome(entry, wait_s=wait_s, reasons=("too many failures in a row",))
+        return None
+
+    def _decide(
+        self, request: Request, probe: Signature, verifier: Verifier, held: Stored, vault: Vault
     ) -> Outcome:
-        known = current_template(verifier, vault)
-        result = verifier.verify(known.template(), probe)
-        decision: Decision = result.decision
-        reasons = result.reasons
-        history = _history(vault)
-        if is_replay(probe, (*known.traces, *history.accepted, *history.failed)):
-            decision, reasons = "reject", (REPLAY,)
-        else:
-            _remember(vault, Trace.of(probe), accepted=decision == "accept")
+        record, doubts = held.record, doubts_about(held, behind=self.store.recovery.behind)
+        judged = judge(verifier, probe, record, candidates(verifier, vault, record), doubts)
+        accepted = judged.decision == "accept"
+        if not judged.replay:
+            kind: SpentAs = "accepted" if accepted else "failed"
+            self._spend(request, record, judged.enrolment, probe, kind)
 
         updated, wait_s = False, 0
-        if decision == "accept":
-            updated = self._accept(request, Ink.of(probe) if result.confident else None)
+        if accepted:
+            self._after_accept(request)
+            if judged.confident:
+                updated = self._update(request, record, judged.enrolment, probe, confirmed=False)
         else:
             wait_s = self._count_failure(request.customer)
-        detail = "replay" if REPLAY in reasons else "template updated" if updated else ""
-        entry = self._log("verified", request, verifier, decision, result.score, detail)
-        if decision == "refer":
+        detail = "replay" if judged.replay else "template updated" if updated else ""
+        entry = self._log("verified", request, verifier, judged.decision, judged.score, detail)
+        if judged.decision == "refer":
             referral = Referral(
                 number=entry.sequence,
                 time=entry.time,
                 customer=vault.customer_id,
                 transaction=request.transaction,
                 source=request.source,
-                score=result.score,
-                reasons=reasons,
+                score=judged.score,
+                reasons=judged.reasons,
                 ink=Ink.of(probe),
+                enrolment=judged.enrolment.id,
+                self_service=request.self_service,
             )
             self.referrals.add(vault, referral)
-        return self._outcome(entry, reasons=reasons, wait_s=wait_s, template_updated=updated)
+        return self._outcome(entry, reasons=judged.reasons, wait_s=wait_s, template_updated=updated)
 
-    def _accept(self, request: Request, sure_ink: Ink | None) -> bool:
-        """Do what follows from an accept. Say whether the ink joined the references."""
-        vault = self.vault(request.customer)
+    def _spend(
+        self, request: Request, record: Record, enrolment: Enrolment, ink: Signature, kind: SpentAs
+    ) -> None:
+        self.store.merge(acts.spend(record, enrolment, Trace.of(ink), kind), actor=request.actor)
+
+    def _after_accept(self, request: Request) -> None:
         self.store.lockouts.delete(self._tag(request.customer))
         # A transaction that has its accept must not get a second ruling.
+        vault = self.vault(request.customer)
         for referral in self.referrals.pending(vault) if request.transaction else []:
             if referral.transaction == request.transaction:
                 self.referrals.remove(referral.number)
-        may_update = self.settings.policy.update_templates and request.source in TRUSTED_SOURCES
-        if not (sure_ink and may_update):
+
+    def _update(
+        self,
+        request: Request,
+        record: Record,
+        enrolment: Enrolment,
+        signature: Signature,
+        *,
+        confirmed: bool,
+    ) -> bool:
+        """Let a signature join the references, if it may and there is room. Say whether it did."""
+        if not (self.settings.policy.update_templates and request.may_update_template):
             return False
-        customer = vault.customer()
-        updates = tuple(with_update(customer.references, customer.updates, sure_ink))
-        self.store.customers.put(replace(customer, updates=updates))
-        return updates != customer.updates
+        update = acts.add_update(record, enrolment, Ink.of(signature), confirmed=confirmed)
+        return self.store.merge(update, actor=request.actor).effect == "updated"
 
     def _count_failure(self, customer_id: str) -> int:
         now = uptime.now()
@@ -287,14 +341,6 @@ class Kiosk:
             receipt=issue_receipt(entry, self.store.identity),
             **facts,
         )
-
-
-def _history(vault: Vault) -> History:
-    return vault.read("history", History) or History()
-
-
-def _remember(vault: Vault, trace: Trace, *, accepted: bool) -> None:
-    vault.write("history", _history(vault).with_attempt(trace, accepted=accepted))
 
 
 def _unknown(customer_id: str) -> NotFound:

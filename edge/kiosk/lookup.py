@@ -4,9 +4,19 @@ from itertools import islice
 
 from msgspec import Struct
 
+from edge.errors import BadRequest
 from edge.kiosk.kiosk import Kiosk
-from edge.policy.records import customer_digest
-from edge.store.audit import iso_time
+from edge.policy.names import customer_digest, plain_form
+from edge.policy.records import Record
+from edge.store.clock import iso_time
+
+
+class ActSummary(Struct, frozen=True):
+    """One of the enrolments or erasures of a conflict."""
+
+    id: str
+    time: str
+    kiosk: str
 
 
 class CustomerSummary(Struct, frozen=True):
@@ -19,29 +29,59 @@ class CustomerSummary(Struct, frozen=True):
     failures: int
     wait_s: int
     open_referrals: list[int]
+    conflict: bool
+    enrolments: list[ActSummary]
+    erasures: list[ActSummary]
 
 
 def summarise(kiosk: Kiosk, customer_id: str) -> CustomerSummary:
+    """Describe a customer; in a conflict, by its first enrolment. Raises NotFound."""
     with kiosk.store.transaction(write=False):
-        vault = kiosk.vault(customer_id)
-        customer = vault.customer()
+        record = kiosk.record(customer_id)
+        enrolment = record.candidates[0]
         return CustomerSummary(
-            id=customer.id,
-            enrolled=iso_time(customer.stamp.at),
-            enrolled_at_kiosk=customer.stamp.kiosk,
-            source=customer.source,
-            references=len(customer.references),
-            updates=len(customer.updates),
+            id=enrolment.customer,
+            enrolled=iso_time(enrolment.at),
+            enrolled_at_kiosk=enrolment.kiosk,
+            source=enrolment.source,
+            references=len(enrolment.references),
+            updates=len(enrolment.updates),
             failures=kiosk.lockout(customer_id).failures,
             wait_s=kiosk.wait_s(customer_id),
-            open_referrals=kiosk.referrals.numbers(vault),
+            open_referrals=kiosk.referrals.numbers(kiosk.vault(customer_id)),
+            conflict=record.in_conflict,
+            enrolments=[ActSummary(e.id, iso_time(e.at), e.kiosk) for e in record.candidates],
+            erasures=[ActSummary(e.id, iso_time(e.at), e.kiosk) for e in record.erasures],
         )
 
 
+def view(kiosk: Kiosk, customer_id: str, *, actor: str, occasion: str = "") -> Record:
+    """Return a customer's record, ink and all, and log who looked. Raises NotFound."""
+    with kiosk.store.transaction():
+        record = kiosk.record(customer_id)
+        kiosk.store.audit.append("viewed", actor=actor, customer=customer_id, detail=occasion)
+    return record
+
+
 def search(kiosk: Kiosk, text: str, limit: int) -> list[str]:
-    """IDs that contain `text`, an exact match first. IDs are encrypted, so this reads them all."""
-    customers, text = kiosk.store.customers, text.strip()
-    exact = [text] if text and customers.pseudonym(customer_digest(text)) else []
-    ids = customers.ids(skip_damaged=True)
-    others = (found for found in ids if text.casefold() in found.casefold() and found != text)
-    return [*exact, *islice(others, limit - len(exact))]
+    """Return the IDs that contain `text` in any case and any script's digits, whole matches first.
+
+    IDs are encrypted, so this reads them one by one until it has enough.
+    """
+    spellings = text.strip(), *(case(plain_form(text)) for case in (str, str.upper, str.lower))
+    whole = [name for name in dict.fromkeys(spellings) if _is_enrolled(kiosk, name)]
+    wanted = _folded(text)
+    others = (name for name in kiosk.store.customers.ids() if wanted in _folded(name))
+    found = dict.fromkeys([*whole, *islice(others, limit)])
+    return sorted(found, key=lambda name: _folded(name) != wanted)[:limit]
+
+
+def _is_enrolled(kiosk: Kiosk, name: str) -> bool:
+    try:
+        return kiosk.store.customers.is_enrolled(customer_digest(name))
+    except BadRequest:
+        return False
+
+
+def _folded(name: str) -> str:
+    return name.lower() if name.isascii() else plain_form(name).casefold()

@@ -1,76 +1,133 @@
 """A kiosk's health, for `penproof status`, the teller console and head office."""
 
 import shutil
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from edge.errors import StoreError
 from edge.kiosk.host import host_problems
+from edge.kiosk.judging import BEHIND
+from edge.kiosk.kiosk import Kiosk
+from edge.store import folder
+from edge.store.backup import damaged_customers
+from edge.store.clock import iso_time
 from edge.store.keys import locate_key
-from edge.store.ledger import update_facts
+from edge.store.ledger import trust_file, update_facts
 from edge.store.referrals import Referrals
-from edge.store.served import ActiveVerifier
-from edge.store.settings import Settings, load_settings
+from edge.store.served import ActiveVerifier, note_what_is_served
+from edge.store.settings import SETTINGS_FILE, Settings, load_settings
 from edge.store.store import Store
 from firmware_bridge import PenproofError
 
 LEAST_FREE_BYTES = 50_000_000
 
 # Null where they cannot be read, so that a report always has the same keys.
-STORE_FACTS = ("kiosk", "public_key", "customers", "open_referrals", "audit_entries")
+STORE_FACTS = (
+    *("kiosk", "public_key", "customers", "conflicts", "damaged_customers", "open_referrals"),
+    *("audit_entries", "behind", "time", "time_trusted"),
+)
 BUNDLE_FACTS = ("bundle_version", "bundle", "recipe", "operating_point", "calibrated")
 
+Look = Callable[[], dict[str, object]]
 
-def status(state: Path) -> dict[str, Any]:
-    """Look at a state folder from outside. This creates nothing."""
+
+def status(state: Path, *, thorough: bool = True) -> dict[str, Any]:
+    """Look at a state folder from outside. `thorough` reads all of the store, which takes time."""
     settings = load_settings(state)
     verifier = ActiveVerifier(state, settings.operating_point)
     if not Store.exists(state):
-        return gather_status(state, settings, verifier, None)
+        return _gather(state, settings, verifier, None, _why_no_store(state, settings))
     try:
         with Store.open(state) as store:
-            return gather_status(state, settings, verifier, store)
+            fault = _check_everything(store) if thorough else None
+            return _gather(state, settings, verifier, store, fault)
     except (PenproofError, OSError) as error:
-        return gather_status(state, settings, verifier, None, str(error))
+        return _gather(state, settings, verifier, None, str(error))
 
 
-def gather_status(
-    state: Path, settings: Settings, verifier: ActiveVerifier, store: Store | None, *faults: str
+def live_status(kiosk: Kiosk) -> dict[str, Any]:
+    """Report on a running kiosk, quickly enough to be asked every few seconds."""
+    fault = kiosk.structure.problem()
+    return _gather(kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store, fault)
+
+
+def _why_no_store(state: Path, settings: Settings) -> str | None:
+    """It is no fault in a kiosk that has been set up and has not been used yet."""
+    is_set_up = (state / SETTINGS_FILE).exists() or trust_file(state).exists()
+    if folder.has_had_store(state) or not is_set_up:
+        return folder.why_no_store(state)
+    if locate_key(state, settings).path.exists():
+        return f"{state} has a key and no store: run `penproof restore`"
+    return None
+
+
+def _check_everything(store: Store) -> str | None:
+    try:
+        store.database.check_structure()
+        store.customers.note_damage(*damaged_customers(store))
+    except StoreError as error:
+        return str(error)
+    return None
+
+
+def _gather(
+    state: Path,
+    settings: Settings,
+    verifier: ActiveVerifier,
+    store: Store | None,
+    fault: str | None,
 ) -> dict[str, Any]:
     key = locate_key(state, settings)
-    problems = [*faults, *host_problems()]
+    problems: list[str | None] = [fault, *host_problems()]
     facts: dict[str, Any] = {
         "state": str(state),
         **dict.fromkeys(STORE_FACTS + BUNDLE_FACTS),
-        "customers": None if Store.exists(state) else 0,
+        "customers": None if Store.exists(state) or folder.has_had_store(state) else 0,
         "key": {"path": str(key.path), "place": key.place, "chosen": key.chosen},
     }
-    looks = [partial(_bundle_facts, verifier), partial(update_facts, state)]
+    looks: list[Look] = [partial(_bundle_facts, verifier), partial(update_facts, state)]
     if store:
-        looks.append(partial(_store_facts, store, settings))
+        looks += [partial(_store_facts, store, settings), partial(_can_decide, store, verifier)]
     for look in looks:
         try:
             facts |= look()
         except (PenproofError, OSError) as error:
             problems.append(str(error))
-    if verifier.problem:
-        problems.append(verifier.problem)
+    problems.append(verifier.problem)
+    if facts["behind"]:
+        problems.append(f"{BEHIND}: import a new pack, or run `penproof caught-up`")
+    if damaged := facts["damaged_customers"]:
+        problems.append(f"damaged customers: {damaged}; restore, re-enrol or erase them")
     if store and shutil.disk_usage(state).free < LEAST_FREE_BYTES:
         problems.append("the state folder's disk is nearly full")
-    return {"healthy": not problems, "problems": list(dict.fromkeys(problems)), **facts}
+    found = list(dict.fromkeys(filter(None, problems)))
+    return {"healthy": not found, "problems": found, **facts}
 
 
 def _store_facts(store: Store, settings: Settings) -> dict[str, object]:
-    store.database.check_writable()
     return {
         "kiosk": store.identity.id,
         "public_key": store.identity.public_line(),
         "customers": store.customers.count(),
+        "conflicts": store.customers.count("conflict"),
+        "damaged_customers": store.customers.count("damaged"),
         "open_referrals": len(Referrals(store, settings.policy.referral_days).numbers()),
-        "audit_entries": store.audit.head().sequence,
+        "audit_entries": store.audit.head().entries,
+        "behind": store.recovery.behind,
+        "time": iso_time(store.clock.now()),
+        "time_trusted": store.clock.trusted(),
     }
+
+
+def _can_decide(store: Store, verifier: ActiveVerifier) -> dict[str, object]:
+    store.database.check_writable()
+    store.tombstones.flush()
+    note_what_is_served(store, verifier)
+    return {}
 
 
 def _bundle_facts(active: ActiveVerifier) -> dict[str, object]:
@@ -81,6 +138,6 @@ def _bundle_facts(active: ActiveVerifier) -> dict[str, object]:
         "bundle": verifier.bundle.digest,
         "recipe": manifest.recipe,
         "operating_point": verifier.operating_point,
-        "calibrated": manifest.calibration is not None,
+        "calibrated": manifest.calibrated,
         "calibration": msgspec.to_builtins(manifest.calibration),
     }

@@ -1,76 +1,38 @@
-"""What a kiosk keeps about a customer. These values also travel between kiosks."""
+"""One record for each customer: what a kiosk keeps, and what travels between kiosks.
+
+Kiosks share no clock, and counting cannot order their acts. So each enrolment and erasure has a
+random ID, and a record lists the IDs that have been superseded. What is left is current, and more
+than one current act is a conflict.
+"""
 
 import hashlib
-import unicodedata
-import zlib
+import time
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
+from msgspec.structs import replace
 
-from edge.errors import BadRequest
-from firmware_bridge.signature import Signature
-
-MAX_NAME_CHARACTERS = 128
+from edge.policy.ink import Ink
+from edge.policy.replay import Trace
+from firmware_bridge import Signature
 
 # "file" is one named on the command line; "upload" is one sent over HTTP.
 Source = Literal["tablet", "file", "browser", "upload"]
 Decision = Literal["enrolled", "accept", "refer", "reject", "locked"]
+SpentAs = Literal["accepted", "failed", "reference"]
+
+# Each kind is counted apart, so that a run of failures cannot push the accepted ones out.
+SPENT_KEPT: dict[SpentAs, int] = {"accepted": 20, "failed": 10, "reference": 24}
 
 
-class Stamp(Struct, frozen=True, order=True):
-    """When and where a customer was enrolled or erased.
+class Update(Struct, frozen=True, order=True):
+    """A later signature that joined the references."""
 
-    A kiosk may have no clock, so the order rests on two counts for one customer ID: its erasures,
-    and then its enrolments and erasures together.
-    """
-
-    erasures: int
-    generation: int
-    at: float
-    kiosk: str
-
-
-class Ink(Struct, frozen=True):
-    """A signature, packed without loss."""
-
-    columns: bytes
-    stroke_starts: tuple[int, ...]
-    unit: Literal["mm", "device"]
-    has_pressure: bool
-    has_tilt: bool
-    surface: tuple[float, float] | None
-
-    def __repr__(self) -> str:
-        return "<Ink>"
-
-    @classmethod
-    def of(cls, signature: Signature) -> "Ink":
-        pressure, tilt = signature.pressure, signature.tilt
-        channels = [signature.t, signature.x, signature.y, pressure, tilt]
-        columns = np.column_stack([channel for channel in channels if channel is not None]).T
-        return cls(
-            zlib.compress(columns.astype("<f8").tobytes(), level=1),
-            tuple(signature.stroke_starts.tolist()),
-            signature.unit,
-            pressure is not None,
-            tilt is not None,
-            signature.surface,
-        )
-
-    def signature(self) -> Signature:
-        count = 3 + self.has_pressure + 2 * self.has_tilt
-        columns = np.frombuffer(zlib.decompress(self.columns), "<f8").reshape(count, -1)
-        return Signature(
-            t=columns[0],
-            x=columns[1],
-            y=columns[2],
-            stroke_starts=np.array(self.stroke_starts),
-            unit=self.unit,
-            pressure=columns[3] if self.has_pressure else None,
-            tilt=columns[-2:].T if self.has_tilt else None,
-            surface=self.surface,
-        )
+    number: int  # one more than the highest that its kiosk had seen
+    confirmed: bool  # by a teller
+    ink: Ink
 
 
 class PersonalModel(Struct, frozen=True):
@@ -78,39 +40,109 @@ class PersonalModel(Struct, frozen=True):
 
     bundle: str
     model: bytes
+    made: float = field(default_factory=time.time)  # only head office makes them, by one clock
 
 
-class Customer(Struct, frozen=True):
+class Enrolment(Struct, frozen=True, order=True, kw_only=True):
     id: str
-    stamp: Stamp
+    fingerprint: bytes  # of the references
+    at: float  # by its kiosk's clock: for people to read, never for ordering
+    kiosk: str
+    customer: str
+    source: str
     references: tuple[Ink, ...]
-    updates: tuple[Ink, ...] = ()
-    personal: PersonalModel | None = None
-    source: str = "file"
+    updates: tuple[Update, ...] = ()  # oldest first
+    models: tuple[PersonalModel, ...] = ()  # oldest first
 
     def signatures(self) -> list[Signature]:
-        return [ink.signature() for ink in (*self.references, *self.updates)]
+        """Return the references and then the updates."""
+        inks = (*self.references, *(update.ink for update in self.updates))
+        return [ink.signature() for ink in inks]
 
 
-class Erasure(Struct, frozen=True):
-    """What stays of an erased customer, so that no backup or pack can bring them back."""
+class Erasure(Struct, frozen=True, order=True):
+    id: str
+    at: float
+    kiosk: str
+
+
+class Spent(Struct, frozen=True, order=True, array_like=True):
+    """The trace of a signature that must never pass again."""
+
+    number: int  # one more than the highest that its kiosk had seen
+    enrolment: str  # it is erased with this one
+    kind: SpentAs
+    trace: bytes
+
+
+class Record(Struct, frozen=True, omit_defaults=True):
+    """All that is known of one customer ID. Any part of a record is a record too."""
 
     digest: bytes
-    stamp: Stamp
+    enrolments: tuple[Enrolment, ...] = ()
+    erasures: tuple[Erasure, ...] = ()
+    superseded: frozenset[str] = frozenset()
+    erased: frozenset[str] = frozenset()  # those of the superseded that an erasure knew of
+    orders: frozenset[str] = frozenset()  # head office's erasures; the enrolments knew them all
+    undos: frozenset[str] = frozenset()  # likewise, the updates came after all of these
+    spent: tuple[Spent, ...] = ()  # oldest first
+
+    def __repr__(self) -> str:
+        return f"<Record: {len(self.enrolments)} enrolments, {len(self.erasures)} erasures>"
+
+    @property
+    def id(self) -> str | None:
+        """The customer's ID, which goes with the last enrolment."""
+        return self.enrolments[0].customer if self.enrolments else None
+
+    @property
+    def enrolment_ids(self) -> frozenset[str]:
+        return frozenset(enrolment.id for enrolment in self.enrolments)
+
+    @property
+    def known(self) -> frozenset[str]:
+        """Every enrolment and erasure that this record has heard of."""
+        erasures = {erasure.id for erasure in self.erasures}
+        return self.superseded | self.orders | self.enrolment_ids | erasures
+
+    @property
+    def candidates(self) -> list[Enrolment]:
+        """The enrolments that differ. Two of the very same ink leave nothing to choose."""
+        first_of_each: dict[bytes, Enrolment] = {}
+        for enrolment in sorted(self.enrolments, key=lambda each: -len(each.updates)):
+            first_of_each.setdefault(enrolment.fingerprint, enrolment)
+        return list(first_of_each.values())
+
+    @property
+    def in_conflict(self) -> bool:
+        return len(self.candidates) + bool(self.erasures) > 1
+
+    @property
+    def last_spent(self) -> int:
+        return self.spent[-1].number if self.spent else 0
+
+    def tombstone(self) -> "Record":
+        """Return the part that says what has ended. It holds no ID and no ink."""
+        return replace(self, enrolments=(), spent=())
+
+    def only_erasures(self) -> "Record":
+        """Return the part that says what has been erased, and nothing of later enrolments."""
+        return Record(self.digest, (), self.erasures, self.erased, self.erased, self.orders)
+
+    def traces(self) -> Iterator[Trace]:
+        """Yield the newest traces of each kind, whichever enrolment they were spent under."""
+        for kind, kept in SPENT_KEPT.items():
+            of_kind = [spent for spent in self.spent if spent.kind == kind]
+            yield from (Trace(spent.trace) for spent in of_kind[-kept:])
+
+    def model_for(self, enrolment: Enrolment, bundle: str) -> bytes | None:
+        """Return the newest per-writer model that was fitted on this ink for this bundle."""
+        alike = (e for e in self.enrolments if e.fingerprint == enrolment.fingerprint)
+        models = [(m.made, m.model) for e in alike for m in e.models if m.bundle == bundle]
+        return max(models)[1] if models else None
 
 
-def customer_digest(customer_id: str) -> bytes:
-    """Name a customer alike on every kiosk, without spelling out the ID."""
-    name = checked_name(customer_id, "a customer ID")
-    return hashlib.sha256(f"penproof customer {name}".encode()).digest()
-
-
-def checked_name(name: str, what: str) -> str:
-    """Refuse a name that could pass for another on a screen or in a log."""
-    if not 0 < len(name) <= MAX_NAME_CHARACTERS:
-        raise BadRequest(f"{what} must have 1 to {MAX_NAME_CHARACTERS} characters")
-    if not name.isprintable() or name != name.strip():
-        raise BadRequest(f"{what} must be printable, with no space at either end")
-    if not name.strip("."):  # a URL could not name it
-        raise BadRequest(f"{what} must hold more than dots")
-    return unicodedata.normalize("NFC", name)
+def fingerprint(references: Iterable[Signature]) -> bytes:
+    """Identify a set of references by their paths, however they are packed or ordered."""
+    paths = (np.column_stack([each.x, each.y]).astype("<f8").tobytes() for each in references)
+    return hashlib.sha256(b"".join(sorted(hashlib.sha256(p).digest() for p in paths))).digest()[:16]

@@ -18,9 +18,6 @@ from firmware_bridge.signature import Floats, Signature
 # development corpora.
 LEAST_DIFFERENCE = 0.021
 
-ACCEPTED_KEPT = 20
-FAILED_KEPT = 10
-
 POINTS = 96
 SHORTLIST = 4
 REFITS = 3
@@ -58,18 +55,6 @@ class Trace(Struct, frozen=True, array_like=True):
     def from_first_release(cls, columns: bytes) -> "Trace":
         """Convert a trace that release 0.1 stored. Raises ValueError if it is malformed."""
         return cls.from_bytes(columns)
-
-
-class History(Struct, frozen=True):
-    """A customer's latest attempts. A run of failures cannot push the accepted ones out."""
-
-    accepted: tuple[Trace, ...] = ()
-    failed: tuple[Trace, ...] = ()
-
-    def with_attempt(self, trace: Trace, *, accepted: bool) -> "History":
-        if accepted:
-            return History((*self.accepted, trace)[-ACCEPTED_KEPT:], self.failed)
-        return History(self.accepted, (*self.failed, trace)[-FAILED_KEPT:])
 
 
 def is_replay(signature: Signature, earlier: Sequence[Trace]) -> bool:

@@ -15,6 +15,7 @@ from edge.errors import SettingsError
 from edge.kiosk.kiosk import Kiosk
 from edge.service import memory, systemd
 from edge.service.app import make_app
+from edge.service.connections import accepting
 from edge.service.metrics import Metrics
 from edge.service.network import Listener, listeners
 from edge.service.routing import Services
@@ -102,12 +103,12 @@ async def _listen(listener: Listener, services: Services, stack: AsyncExitStack)
     )
     await runner.setup()
     stack.push_async_callback(runner.cleanup)
+    assert runner.server
     try:
-        await web.TCPSite(runner, listener.host, listener.port, ssl_context=listener.tls).start()
+        host, port = await stack.enter_async_context(accepting(listener, runner.server))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
         raise SettingsError(f"cannot listen on {listener.host}:{listener.port}: {cause}") from None
-    host, port = runner.addresses[0][:2]
     address = (
         f"{'https' if listener.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
     )
@@ -160,9 +161,7 @@ class _Housekeeper:
     def _tidy(self) -> str | None:
         kiosk = self._services.kiosk
         try:
-            kiosk.verifier.get()  # so that no customer waits while a new bundle loads
-            kiosk.referrals.remove_expired()
-            kiosk.store.database.scrub()
+            kiosk.keep_house()
             self.write_launcher()
         except (PenproofError, OSError) as error:
             return str(error)

@@ -34,6 +34,8 @@ class Metrics:
                 "healthy": "1 if the health report names no problem",
                 "tablet_ready": "1 if the tablet is ready",
                 "customers": "Enrolled customers",
+                "conflicts": "Customers whose enrolments wait for a teller's ruling",
+                "behind": "1 if the kiosk was restored and has not caught up",
                 "open_referrals": "Referrals that wait for a teller",
                 "audit_entries": "Entries in the audit log",
             }.items()

@@ -24,9 +24,12 @@ class Listener:
     names: frozenset[str]
     tls: ssl.SSLContext | None = None
 
+    def allows(self, peer: str) -> bool:
+        return _within(peer, self.allowed)
+
     def refusal(self, peer: str, own_address: str, headers: Mapping[str, str]) -> str | None:
         """Why a request is not to be heard, whatever its credential."""
-        if not _within(peer, self.allowed):
+        if not self.allows(peer):
             return "this address is not allowed"
         # A page elsewhere can point its own name at this machine, but cannot change Host.
         host = headers.get("Host", "")

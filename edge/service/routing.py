@@ -14,6 +14,7 @@ from aiohttp import web
 
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk
+from edge.service.connections import vouch_for
 from edge.service.metrics import Metrics
 from edge.service.session_manager import SessionManager
 from edge.service.site import Site
@@ -99,6 +100,7 @@ class Route:
         caller = self._authorise(request, services.credentials)
         call = Call(**vars(services), request=request, caller=caller)
         request[ROLE] = caller.role
+        vouch_for(request.transport)
         result = await self.handler(call, **await self._arguments(request))
         return result if isinstance(result, web.StreamResponse) else json_response(result)
 

@@ -1,173 +1,306 @@
-"""Customers, each under a pseudonym and a key of their own.
+"""Customers' records in the database. `merge` is the only way in which one is written.
 
-Erasing a customer destroys that key, and with it whatever else was sealed about them, the personal
-parts of the audit log included.
+A record lies in three sealed parts, so that an attempt rewrites little and damage to one part
+spares the others. The enrolments and the spent traces are in the customer's vault. The header,
+which outlives an erasure, holds the tombstone and says what the other two must contain.
 """
 
 import hmac
-import secrets
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TypeVar
+from functools import reduce
+from typing import Literal, NamedTuple
 
-from edge.errors import DamagedRecord
-from edge.policy.records import Customer, Erasure, Stamp, customer_digest
+from msgspec import Struct
+from msgspec.structs import replace
+
+from edge.errors import DamagedRecord, StoreError
+from edge.policy.merging import Effect, effect, merge
+from edge.policy.names import customer_digest
+from edge.policy.records import Enrolment, Record, Spent
 from edge.store.database import Database
-from edge.store.keys import KEY_BYTES, StoreKey
-from edge.store.sealing import SealedTable, Sealer
+from edge.store.keys import StoreKey
+from edge.store.sealing import Sealer
+from edge.store.tombstones import Tombstones
+from edge.store.vaults import Vault, Vaults
 
-T = TypeVar("T")
+# In the clear, for counts and lists only: no decision rests on it.
+Condition = Literal["enrolled", "conflict", "damaged", "absent"]
 
-SCAN_BATCH = 1000
+
+class Header(Struct, frozen=True, array_like=True):
+    tombstone: Record
+    enrolments: frozenset[str] = frozenset()
+    last_spent: int = 0
+    lost_traces: bool = False  # damage took some, so a replay could pass until a teller has looked
 
 
 @dataclass(frozen=True)
-class Vault:
-    """One customer's records."""
+class Stored:
+    """As much of a record as can be read."""
 
-    database: Database
-    pseudonym: int
-    customer_id: str
-    sealer: Sealer
+    record: Record
+    header: Header
+    pseudonym: int | None = None
+    vault: Vault | None = None
+    damage: str | None = None
 
-    def read(self, kind: str, as_type: type[T]) -> T | None:
-        row = self.database.one(
-            "SELECT sealed FROM records WHERE pseudonym = ? AND kind = ?", self.pseudonym, kind
-        )
-        return self.sealer.open(row[0], self._place(kind), as_type) if row else None
+    @property
+    def enrolled(self) -> bool:
+        return bool(self.header.enrolments or (self.damage and self.pseudonym))
 
-    def write(self, kind: str, value: object) -> None:
-        sealed = self.sealer.seal(value, self._place(kind))
-        self.database.run("REPLACE INTO records VALUES (?, ?, ?)", self.pseudonym, kind, sealed)
+    @property
+    def name(self) -> str:
+        """The customer's ID, or their pseudonym where damage hides it."""
+        return self.vault.customer_id if self.vault else f"#{self.pseudonym}"
 
-    def drop(self, kind: str) -> None:
-        self.database.run(
-            "DELETE FROM records WHERE pseudonym = ? AND kind = ?", self.pseudonym, kind
-        )
+    def to_supersede(self) -> Record:
+        """Return the record for an act that ends all of it, the unreadable enrolments too."""
+        unreadable = self.header.enrolments - self.record.enrolment_ids
+        return replace(self.record, superseded=self.record.superseded | unreadable)
 
-    def customer(self) -> Customer:
-        if customer := self.read("references", Customer):
-            return customer
-        raise DamagedRecord(f"the store has lost a record: {self._place('references')}")
 
-    def _place(self, kind: str) -> str:
-        return f"{kind} of customer #{self.pseudonym}"
+class Merged(NamedTuple):
+    effect: Effect | Literal["mended"]
+    before: Stored
+    after: Record
+    destroyed: bool = False  # the customer's key, even if a new enrolment came with the erasure
+
+    @property
+    def name(self) -> str:
+        return self.after.id or self.before.name
+
+    @property
+    def must_be_named(self) -> bool:
+        """Whether the customer can no longer sign as before, which somebody has to be told."""
+        return self.effect in ("replaced", "erased", "conflict", "withdrawn")
+
+
+class Changed(NamedTuple):
+    number: int
+    stored: Stored
+    heard_from: str | None  # the member whose record this equalled when it was written
 
 
 class Customers:
-    def __init__(self, database: Database, key: StoreKey, sealer: Sealer) -> None:
+    def __init__(
+        self, database: Database, key: StoreKey, sealer: Sealer, tombstones: Tombstones
+    ) -> None:
+        self.vaults = Vaults(database, sealer)
         self._database = database
         self._sealer = sealer
+        self._tombstones = tombstones
         self._tag_key = key.derive("tags")
-        self._erasures = SealedTable(database, sealer, "erasure", Erasure)
 
     def tag(self, digest: bytes) -> str:
-        """The name under which a customer is filed. It says nothing without the store's key."""
+        """Return the name under which a record is filed. It says nothing without the key."""
         return hmac.digest(self._tag_key, digest, "sha256")[:16].hex()
 
-    def pseudonym(self, digest: bytes) -> int | None:
-        found: int | None = self._database.value(
-            "SELECT pseudonym FROM customers WHERE tag = ?", self.tag(digest)
-        )
-        return found
+    def is_enrolled(self, digest: bytes) -> bool:
+        query = "SELECT condition != 'absent' FROM customers WHERE tag = ?"
+        return bool(self._database.value(query, self.tag(digest)))
 
     def vault(self, digest: bytes) -> Vault | None:
+        """Return a customer's vault, if they have one. Raises DamagedRecord if its key is."""
         with self._database.transaction(write=False):
-            if (pseudonym := self.pseudonym(digest)) is None:
-                return None
-            vault = self.vault_at(pseudonym)
+            query = "SELECT pseudonym FROM customers WHERE tag = ?"
+            pseudonym = self._database.value(query, self.tag(digest))
+            return self._vault(digest, pseudonym) if pseudonym else None
+
+    def get(self, customer_id: str) -> Record | None:
+        """Return an enrolled customer's record. Raises DamagedRecord unless it is whole."""
+        stored = self.read(customer_digest(customer_id))
+        if stored.damage:
+            raise DamagedRecord(stored.damage)
+        return stored.record if stored.enrolled else None
+
+    def read(self, digest: bytes) -> Stored:
+        """Return what can be read under a digest, and what is damaged."""
+        with self._database.transaction(write=False):
+            query = "SELECT pseudonym, header FROM customers WHERE tag = ?"
+            if row := self._database.one(query, self.tag(digest)):
+                return self._read(digest, *row)
+        return Stored(Record(digest), Header(Record(digest)))
+
+    def count(self, *conditions: Condition) -> int:
+        """Count the customers in these conditions, or all who are enrolled."""
+        query = "SELECT count(*) FROM customers WHERE condition = ?"
+        wanted = conditions or ("enrolled", "conflict", "damaged")
+        return sum(self._database.value(query, condition) for condition in wanted)
+
+    def ids(self, condition: Condition | None = None) -> Iterator[str]:
+        """Yield the IDs that can be read, in the order in which they first came here."""
+        wanted = f"condition = '{condition}'" if condition else "+condition != 'absent'"
+        query = (
+            "SELECT pseudonym, sealed FROM customers JOIN keys USING (pseudonym) "
+            f"WHERE {wanted} AND pseudonym > ? ORDER BY pseudonym"
+        )
+        for pseudonym, sealed in self._database.scan(query, 0):
+            with suppress(DamagedRecord):
+                yield self.vaults.open_key(pseudonym, sealed)[1]
+
+    def last_change(self) -> int:
+        return int(self._database.value("SELECT coalesce(max(change), 0) FROM customers"))
+
+    def changed_since(self, number: int = 0) -> Iterator[Changed]:
+        """Yield each record that was written after the change with this number, oldest first.
+
+        One that is written again meanwhile comes at its new number.
+        """
+        query = "SELECT change, tag FROM customers WHERE change > ? ORDER BY change"
+        for change, tag in self._database.scan(query, number):
+            with self._database.transaction(write=False):
+                row = self._database.one(
+                    "SELECT pseudonym, header, heard_from FROM customers WHERE change = ?", change
+                )
+                changed = row and Changed(change, self._read_unnamed(tag, *row[:2]), row[2])
+            if changed:
+                yield changed
+
+    def merge(self, offered: Record, heard_from: str | None = None) -> Merged:
+        """Merge a record into the one that is held. Use `Store.merge`, which also keeps the log."""
+        with self._database.transaction():
+            before = self.read(offered.digest)
+            after = merge(before.record, offered)
+            if after == before.record and not before.damage:
+                return Merged(effect(before.record, offered, after), before, after)
+            return self._write(before, offered, after, heard_from if after == offered else None)
+
+    def adopt(self, vault: Vault, record: Record, lost_traces: bool) -> None:
+        """Write a migrated record into the vault that its customer already has."""
+        empty = Record(record.digest)
+        before = Stored(empty, Header(empty, lost_traces=lost_traces), vault.pseudonym, vault)
+        self._write_parts(vault, Stored(empty, Header(empty)), record)
+        self._write_header(before, _header(before, record, False), record, vault.pseudonym, None)
+
+    def vouch_for(self, digest: bytes) -> None:
+        """A teller has seen the customer sign, so lost traces no longer hold back an accept."""
+        if (header := self.read(digest).header).lost_traces:
+            sealed = self._seal(replace(header, lost_traces=False))
+            query = "UPDATE customers SET header = ? WHERE tag = ?"
+            self._database.run(query, sealed, self.tag(digest))
+
+    def note_damage(self, *pseudonyms: int | None) -> None:
+        """Let `status` know, until these records are mended."""
+        query = "UPDATE customers SET condition = 'damaged' WHERE pseudonym = ?"
+        with suppress(StoreError):
+            for pseudonym in pseudonyms:
+                self._database.run(query, pseudonym)
+
+    def _write(
+        self, before: Stored, offered: Record, after: Record, heard_from: str | None
+    ) -> Merged:
+        vault, pseudonym = before.vault, before.pseudonym
+        destroyed = bool(pseudonym) and _erases(before, after)
+        if pseudonym and (destroyed or (vault is None and after.id)):
+            self.vaults.destroy(pseudonym)
+            vault = pseudonym = None
+        if vault is None and after.id:
+            vault = self.vaults.create(after.id)
+            pseudonym = vault.pseudonym
+        if vault:
+            self._write_parts(vault, before, after)
+        header = _header(before, after, destroyed) if pseudonym else Header(after.tombstone())
+        condition = self._write_header(before, header, after, pseudonym, heard_from)
+        if destroyed and not after.enrolments and before.enrolled:
+            return Merged("erased", before, after, destroyed)
+        if before.damage and condition == "enrolled" and not destroyed:
+            return Merged("mended", before, after)
+        return Merged(effect(before.record, offered, after), before, after, destroyed)
+
+    def _write_header(
+        self, before: Stored, header: Header, after: Record, pseudonym: int | None, by: str | None
+    ) -> Condition:
+        if header.tombstone != before.header.tombstone:
+            self._tombstones.note(header.tombstone)
+        condition: Condition = "conflict" if after.in_conflict else "enrolled"
+        if header.enrolments != after.enrolment_ids:
+            condition = "damaged"
+        elif not after.enrolments:
+            condition = "absent"
+        row = self.tag(after.digest), pseudonym, condition, self.last_change() + 1, by
+        self._database.run(
+            "REPLACE INTO customers VALUES (?, ?, ?, ?, ?, ?)", *row, self._seal(header)
+        )
+        return condition
+
+    def _write_parts(self, vault: Vault, before: Stored, after: Record) -> None:
+        anew = before.damage or vault is not before.vault
+        if anew or after.enrolments != before.record.enrolments:
+            vault.write("enrolments", after.enrolments)
+            vault.drop("template")
+        if anew or after.spent != before.record.spent:
+            vault.write("spent", after.spent)
+        if before.vault and after.erased != before.record.erased:
+            self._database.note_scrub_due()
+
+    def _read(self, digest: bytes, pseudonym: int | None, sealed: bytes) -> Stored:
+        damage = None
+        try:
+            header = self._open(self.tag(digest), sealed)
+        except DamagedRecord as error:
+            damage = str(error)
+            copies = (each for each in self._tombstones if each.digest == digest)
+            header = Header(reduce(merge, copies, Record(digest)))
+        if pseudonym is None:
+            return Stored(header.tombstone, header, damage=damage)
+
+        vault, enrolments, spent = None, None, None
+        with suppress(DamagedRecord):
+            vault = self._vault(digest, pseudonym)
+        with suppress(DamagedRecord):
+            enrolments = vault and vault.read("enrolments", tuple[Enrolment, ...])
+        with suppress(DamagedRecord):
+            spent = vault and vault.read("spent", tuple[Spent, ...])
+        record = replace(header.tombstone, enrolments=enrolments or (), spent=spent or ())
+        if damage:
+            header = Header(header.tombstone, record.enrolment_ids, lost_traces=spent is None)
+        found = record.enrolment_ids, record.last_spent
+        if None in (enrolments, spent) or found != (header.enrolments, header.last_spent):
+            damage = f"the store holds a damaged record: customer #{pseudonym}"
+        return Stored(record, header, pseudonym, vault, damage)
+
+    def _read_unnamed(self, tag: str, pseudonym: int | None, sealed: bytes) -> Stored:
+        """Read a row whose digest is known only from its header or its vault."""
+        with suppress(DamagedRecord):
+            return self._read(self._open(tag, sealed).tombstone.digest, pseudonym, sealed)
+        with suppress(DamagedRecord):
+            if pseudonym and (vault := self.vaults.at(pseudonym)):
+                return self._read(customer_digest(vault.customer_id), pseudonym, sealed)
+        digests = (each.digest for each in self._tombstones if self.tag(each.digest) == tag)
+        return self._read(next(digests, b""), pseudonym, sealed)
+
+    def _vault(self, digest: bytes, pseudonym: int) -> Vault:
+        vault = self.vaults.at(pseudonym)
         if vault is None or customer_digest(vault.customer_id) != digest:
             raise DamagedRecord(f"the store holds a damaged record: key of customer #{pseudonym}")
         return vault
 
-    def vault_at(self, pseudonym: int) -> Vault | None:
-        """The vault behind a pseudonym, or None once its customer is erased."""
-        sealed = self._database.value("SELECT sealed FROM keys WHERE pseudonym = ?", pseudonym)
-        if not sealed or not any(sealed):
-            return None
-        key, customer_id = self._open_key(pseudonym, sealed)
-        return Vault(self._database, pseudonym, customer_id, Sealer(key))
+    def _seal(self, header: Header) -> bytes:
+        return self._sealer.seal(header, f"header {self.tag(header.tombstone.digest)}")
 
-    def get(self, customer_id: str) -> Customer | None:
-        return self._customer(customer_digest(customer_id))
+    def _open(self, tag: str, sealed: bytes) -> Header:
+        return self._sealer.open(sealed, f"header {tag}", Header)
 
-    def stamp(self, digest: bytes) -> Stamp | None:
-        return customer.stamp if (customer := self._customer(digest)) else None
 
-    def count(self) -> int:
-        return int(self._database.value("SELECT count(*) FROM customers"))
-
-    def ids(self, *, skip_damaged: bool = False) -> Iterator[str]:
-        """Every customer's ID, in the order of their first enrolment."""
-        # In batches, since one long read would keep an erasure from wiping the journal.
-        query = "SELECT pseudonym, sealed FROM keys WHERE pseudonym > ? ORDER BY pseudonym LIMIT ?"
-        pseudonym = 0
-        while batch := list(self._database.rows(query, pseudonym, SCAN_BATCH)):
-            for pseudonym, sealed in batch:
-                with suppress(*[DamagedRecord] * skip_damaged):
-                    if any(sealed):
-                        yield self._open_key(pseudonym, sealed)[1]
-
-    def put(self, customer: Customer) -> Vault:
-        """Keep a whole customer, in place of what was kept under that ID."""
-        digest = customer_digest(customer.id)
-        with self._database.transaction():
-            try:
-                vault = self.vault(digest)
-            except DamagedRecord:
-                self._destroy(digest)
-                vault = None
-            vault = vault or self._new_vault(digest, customer.id)
-            vault.write("references", customer)
-            vault.drop("template")
-        return vault
-
-    def erasure(self, digest: bytes) -> Erasure | None:
-        return self._erasures.get(self.tag(digest))
-
-    def erasures(self) -> Iterator[Erasure]:
-        return self._erasures.values()
-
-    def keep_erasure(self, erasure: Erasure) -> None:
-        with self._database.transaction():
-            known = None
-            with suppress(DamagedRecord):
-                known = self.erasure(erasure.digest)
-            if known is None or known.stamp < erasure.stamp:
-                self._erasures.put(erasure, self.tag(erasure.digest))
-
-    def erase(self, erasure: Erasure) -> bool:
-        """Keep the erasure and destroy its customer. Say whether there was one."""
-        with self._database.transaction():
-            self.keep_erasure(erasure)
-            return self._destroy(erasure.digest)
-
-    def _customer(self, digest: bytes) -> Customer | None:
-        with self._database.transaction(write=False):
-            return vault.customer() if (vault := self.vault(digest)) else None
-
-    def _new_vault(self, digest: bytes, customer_id: str) -> Vault:
-        pseudonym = self._database.value("SELECT coalesce(max(pseudonym), 0) + 1 FROM keys")
-        key = secrets.token_bytes(KEY_BYTES)
-        sealed = self._sealer.seal((key, customer_id), f"key of customer #{pseudonym}")
-        self._database.run("INSERT INTO keys VALUES (?, ?)", pseudonym, sealed)
-        self._database.run("INSERT INTO customers VALUES (?, ?)", self.tag(digest), pseudonym)
-        return Vault(self._database, pseudonym, customer_id, Sealer(key))
-
-    def _open_key(self, pseudonym: int, sealed: bytes) -> tuple[bytes, str]:
-        return self._sealer.open(sealed, f"key of customer #{pseudonym}", tuple[bytes, str])
-
-    def _destroy(self, digest: bytes) -> bool:
-        # Reads no record, so that a damaged customer can be erased too.
-        if (pseudonym := self.pseudonym(digest)) is None:
-            return False
-        self._database.run("DELETE FROM customers WHERE tag = ?", self.tag(digest))
-        for statement in (
-            "UPDATE keys SET sealed = zeroblob(length(sealed))",
-            "DELETE FROM records",
-            "DELETE FROM referrals",
-        ):
-            self._database.run(f"{statement} WHERE pseudonym = ?", pseudonym)
-        self._database.scrub_after_commit()
+def _erases(before: Stored, after: Record) -> bool:
+    """Whether all that the customer's key protects has been erased."""
+    if after.orders != before.record.orders:
         return True
+    news = after.erased - before.record.erased or {*after.erasures} - {*before.record.erasures}
+    return bool(news) and before.header.enrolments <= after.erased
+
+
+def _header(before: Stored, after: Record, destroyed: bool) -> Header:
+    """What damage has taken stays on the header until something brings it back or ends it."""
+    if destroyed:
+        return Header(after.tombstone(), after.enrolment_ids, after.last_spent)
+    awaited = before.header.enrolments - after.superseded
+    lost_now = bool(before.damage) and after.last_spent < before.header.last_spent
+    return Header(
+        after.tombstone(),
+        after.enrolment_ids | awaited,
+        after.last_spent,
+        before.header.lost_traces or lost_now,
+    )

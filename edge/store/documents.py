@@ -22,11 +22,11 @@ class Document(msgspec.Struct, frozen=True, kw_only=True):
 D = TypeVar("D", bound=Document)
 
 
-def decode(data: bytes, kind: type[D], what: str) -> D:
+def decode(data: bytes, kind: type[D], what: str, newest: int = FORMAT) -> D:
     try:
-        if (found := msgspec.json.decode(data, type=Document).format) > FORMAT:
+        if (found := msgspec.json.decode(data, type=Document).format) > newest:
             raise FleetError(
-                f"{what} has format {found}, newer than format {FORMAT}: upgrade Penproof"
+                f"{what} has format {found}, newer than format {newest}: upgrade Penproof"
             )
         return msgspec.json.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

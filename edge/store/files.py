@@ -39,16 +39,22 @@ def private_draft(path: Path, *, replace: bool = True) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from None
     draft = Path(name)
     try:
-        with os.fdopen(handle, "wb") as file:
-            yield draft
-            os.fsync(file.fileno())
-        give_to_owner_of_folder(draft)
+        os.close(handle)
+        yield draft
         if not replace and path.exists():
             raise FileExistsError(errno.EEXIST, "the file exists already", str(path))
-        draft.replace(path)
-        sync_folder(path.parent)
+        move_into_place(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def move_into_place(draft: Path, path: Path) -> None:
+    """Rename a finished file, so that a power cut leaves either all of it or none."""
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    give_to_owner_of_folder(draft)
+    draft.replace(path)
+    sync_folder(path.parent)
 
 
 def give_to_owner_of_folder(path: Path) -> None:

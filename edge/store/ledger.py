@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge.store.documents import Document, decode, encode
+from edge.store.documents import Damaged, Document, decode, encode
 from edge.store.files import write_private
 
 
@@ -43,12 +43,25 @@ class Ledger(Document, frozen=True):
     repository_version: int | None = None
     expires: str | None = None
     last_error: str | None = None
+    served: tuple[str, ...] = ()  # the digests of the releases taken so far, in order
+
+    def folders(self, state: Path) -> set[Path]:
+        """Return the folders of the bundles that are served or kept for a rollback."""
+        paths = (kept.path(state) for kept in (self.active, self.previous) if kept)
+        return {path for path in paths if path}
 
     def after_install(self, new: Installed, active_works: bool) -> "Ledger":
-        """The bundle kept for a rollback is the last one that works and differs from `new`."""
-        worth_keeping = active_works and self.active.digest != new.digest
-        previous = self.active if worth_keeping else self.previous
-        return replace(self, active=new, previous=previous, rolled_back=None)
+        """The bundle kept for a rollback is the last one that works and was not withdrawn.
+
+        By publishing an earlier bundle again, head office withdraws all that came after it.
+        """
+        known = (kept.digest for kept in (self.previous, self.active) if kept and kept.digest)
+        served = [*dict.fromkeys([*self.served, *known, new.digest])]
+        good = served[: served.index(new.digest)]
+        older = [self.active] * active_works + [self.previous]
+        previous = next((b for b in older if b and b.digest in (None, *good)), None)
+        digests = tuple(filter(None, (*good, new.digest)))
+        return replace(self, active=new, previous=previous, rolled_back=None, served=digests)
 
     def after_rollback(self) -> "Ledger":
         return replace(self, active=self.previous, previous=None, rolled_back=self.active.release)
@@ -70,15 +83,22 @@ def roster_file(state: Path) -> Path:
     return fleet_folder(state) / "roster.json"
 
 
+def ledger_file(state: Path) -> Path:
+    return fleet_folder(state) / "ledger.json"
+
+
 def write_ledger(state: Path, ledger: Ledger) -> None:
-    write_private(fleet_folder(state) / "ledger.json", encode(ledger))
+    write_private(ledger_file(state), encode(ledger))
 
 
 def read_ledger(state: Path) -> Ledger:
-    path = fleet_folder(state) / "ledger.json"
+    """Raises Damaged if the ledger cannot be read, or has gone from a kiosk that had one."""
+    path = ledger_file(state)
     try:
         return decode(path.read_bytes(), Ledger, str(path))
     except FileNotFoundError:
+        if trust_file(state).exists() or any(bundles_folder(state).glob("*")):
+            raise Damaged(f"{path} is missing: `penproof update` makes it again") from None
         return Ledger()
 
 

@@ -1,20 +1,18 @@
 """Signatures that were too close to call, kept for a teller for a limited time."""
 
-import time
 from contextlib import suppress
 
 from msgspec import Struct
 
 from edge.errors import DamagedRecord, NotFound
-from edge.policy.records import Ink, Source
+from edge.policy.ink import Ink
+from edge.policy.records import Source
+from edge.policy.timekeeping import DAY_S
 from edge.store.audit import LAST
-from edge.store.customers import Vault
 from edge.store.store import Store
+from edge.store.vaults import Vault
 
 KEPT_FOR_A_CUSTOMER = 5
-DAY_S = 86_400
-
-_CURRENT = "at BETWEEN ? AND ?"
 
 
 class Referral(Struct, frozen=True):
@@ -26,6 +24,8 @@ class Referral(Struct, frozen=True):
     score: float
     reasons: tuple[str, ...]
     ink: Ink
+    enrolment: str  # the one that it was judged against, and dies with
+    self_service: bool = False
 
 
 class Referrals:
@@ -36,21 +36,21 @@ class Referrals:
 
     def add(self, vault: Vault, referral: Referral) -> None:
         sealed = vault.sealer.seal(referral, f"referral {referral.number}")
-        row = (referral.number, vault.pseudonym, time.time(), sealed)
-        self._database.run("INSERT INTO referrals VALUES (?, ?, ?, ?)", *row)
+        row = (referral.number, vault.pseudonym, self._store.clock.elapsed_s(), sealed)
+        self._database.run("INSERT INTO referrals VALUES (?, ?, ?, ?, ?)", *row, referral.enrolment)
         for number in self.numbers(vault)[KEPT_FOR_A_CUSTOMER:]:
             self.remove(number)
 
     def numbers(self, vault: Vault | None = None) -> list[int]:
         """The open referrals of one customer or of all, newest first."""
         whose = f"AND pseudonym = {vault.pseudonym:d}" if vault else ""
-        query = f"SELECT number FROM referrals WHERE {_CURRENT} {whose} ORDER BY number DESC"
-        return [number for (number,) in self._database.rows(query, *self._period())]
+        query = f"SELECT number FROM referrals WHERE at >= ? {whose} ORDER BY number DESC"
+        return [number for (number,) in self._database.rows(query, self._oldest())]
 
     def get(self, number: int) -> Referral:
-        query = f"SELECT pseudonym, sealed FROM referrals WHERE number = ? AND {_CURRENT}"
-        row = 0 < number <= LAST and self._database.one(query, number, *self._period())
-        if row and (vault := self._store.customers.vault_at(row[0])):
+        query = "SELECT pseudonym, sealed FROM referrals WHERE number = ? AND at >= ?"
+        row = 0 < number <= LAST and self._database.one(query, number, self._oldest())
+        if row and (vault := self._store.customers.vaults.at(row[0])):
             return vault.sealer.open(row[1], f"referral {number}", Referral)
         raise NotFound(f"there is no open referral {number}: it may be settled or expired")
 
@@ -65,8 +65,8 @@ class Referrals:
         self._database.run("DELETE FROM referrals WHERE number = ?", number)
 
     def remove_expired(self) -> None:
-        query = "SELECT number FROM referrals WHERE at < ? OR at > ?"
-        if expired := list(self._database.rows(query, *self._period())):
+        query = "SELECT number FROM referrals WHERE at < ?"
+        if expired := list(self._database.rows(query, self._oldest())):
             with self._store.transaction():
                 for (number,) in expired:
                     self.remove(number)
@@ -76,6 +76,5 @@ class Referrals:
                 self._database.note_scrub_due()
             self._database.scrub()
 
-    def _period(self) -> tuple[float, float]:
-        # A clock that has jumped either way ends the retention early rather than never.
-        return time.time() - self._retention_s, time.time() + self._retention_s
+    def _oldest(self) -> float:
+        return self._store.clock.elapsed_s() - self._retention_s

@@ -25,15 +25,21 @@ class Sealer:
         self._cipher = ChaCha20Poly1305(key)
 
     def seal(self, value: object, place: str) -> bytes:
-        nonce = secrets.token_bytes(NONCE_BYTES)
-        return nonce + self._cipher.encrypt(nonce, msgspec.msgpack.encode(value), place.encode())
+        return self.seal_bytes(msgspec.msgpack.encode(value), place)
 
     def open(self, sealed: bytes, place: str, kind: type[T]) -> T:
+        """Return a sealed value. Raises DamagedRecord if it was changed or moved."""
+        return msgspec.msgpack.decode(self.open_bytes(sealed, place), type=kind)
+
+    def seal_bytes(self, plain: bytes, place: str) -> bytes:
+        nonce = secrets.token_bytes(NONCE_BYTES)
+        return nonce + self._cipher.encrypt(nonce, plain, place.encode())
+
+    def open_bytes(self, sealed: bytes, place: str) -> bytes:
         try:
-            plain = self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], place.encode())
+            return self._cipher.decrypt(sealed[:NONCE_BYTES], sealed[NONCE_BYTES:], place.encode())
         except (InvalidTag, TypeError, ValueError):
             raise DamagedRecord(f"the store holds a damaged record: {place}") from None
-        return msgspec.msgpack.decode(plain, type=kind)
 
 
 @dataclass(frozen=True)

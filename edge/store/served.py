@@ -1,9 +1,15 @@
 """The verifier of whichever bundle the kiosk serves at the moment."""
 
 import threading
+from contextlib import suppress
 from pathlib import Path
 
-from edge.store.ledger import active_bundle
+from msgspec import Struct
+
+from edge.errors import DamagedRecord, StoreError
+from edge.store.ledger import active_bundle, read_ledger
+from edge.store.sealing import SealedTable
+from edge.store.store import Store
 from edge.verifier import Verifier
 from firmware_bridge import PenproofError
 
@@ -19,16 +25,59 @@ class ActiveVerifier:
         self._path: Path | None = None
         self._verifier: Verifier | None = None
 
+    @property
+    def from_head_office(self) -> bool:
+        return self._path is not None
+
     def get(self) -> Verifier:
+        """Return the verifier. Raises BundleError if there is none that passes its self-test."""
         with self._lock:
             try:
                 path = active_bundle(self._state)
                 if self._verifier is None or path != self._path:
-                    self._verifier = Verifier.load(path, self._operating_point)
-                    self._path = path
+                    verifier = Verifier.load(path, self._operating_point)
+                    verifier.self_test()  # an upgrade of the package must not change its scores
+                    self._verifier, self._path = verifier, path
                 self.problem = None
             except (PenproofError, OSError) as error:
                 if self._verifier is None:
                     raise
                 self.problem = f"the previous bundle still serves: {error}"
             return self._verifier
+
+
+class _Served(Struct, frozen=True):
+    bundle: str
+    operating_point: str
+    from_head_office: bool
+
+
+def note_what_is_served(store: Store, active: ActiveVerifier) -> Verifier:
+    """Return the verifier, after logging any change to it that no command has logged.
+
+    Raises StoreError if head office's bundles have vanished, so that the starter does not stand in.
+    """
+    verifier, table = active.get(), SealedTable(store.database, store.sealer, "served", _Served)
+    now = _Served(verifier.bundle.digest, verifier.operating_point, active.from_head_office)
+
+    def last() -> _Served | None:
+        with suppress(DamagedRecord):
+            return table.get()
+        return None
+
+    if last() == now:
+        return verifier
+    with store.transaction():
+        before = last() or now
+        back_to_starter = before.from_head_office and not now.from_head_office
+        if back_to_starter and not read_ledger(store.state).rolled_back:
+            raise StoreError(
+                "head office's bundles are missing: run `penproof trust` and `penproof update`"
+            )
+        if before.operating_point != now.operating_point:
+            detail = f"from {before.operating_point} to {now.operating_point}"
+            store.audit.append("operating-point-changed", actor="kiosk", detail=detail)
+        if before.bundle != now.bundle and not (before.from_head_office or now.from_head_office):
+            store.audit.append("starter-changed", actor="kiosk", bundle=now.bundle)
+        table.put(now)
+    return verifier

@@ -42,6 +42,10 @@ class ConsoleSettings(Section, frozen=True):
     texts: str | None = None  # a translation of the console's texts.json
 
 
+class ClockSettings(Section, frozen=True):
+    rtc: bool = False  # a battery clock is fitted, so a confirmed time outlives a reboot
+
+
 class ServiceSettings(Section, frozen=True):
     host: str = "127.0.0.1"
     port: Port = 8470
@@ -61,6 +65,7 @@ class Settings(Section, frozen=True):
     pen: PenSettings = PenSettings()
     screen: ScreenSettings = ScreenSettings()
     console: ConsoleSettings = ConsoleSettings()
+    clock: ClockSettings = ClockSettings()
     service: ServiceSettings = ServiceSettings()
 
 

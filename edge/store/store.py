@@ -1,91 +1,101 @@
-"""Everything that a kiosk keeps, in one encrypted SQLite file."""
+"""Everything that a kiosk keeps about its customers, in one encrypted SQLite file."""
 
-import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
+from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from edge.errors import DamagedRecord, StoreError
+from edge.policy.acts import Origin
 from edge.policy.lockout import Lockout
-from edge.policy.records import Erasure, Stamp, customer_digest
+from edge.policy.records import Record
+from edge.store import folder, migrations
 from edge.store.audit import AuditLog
-from edge.store.customers import Customers, Vault
-from edge.store.database import Database
-from edge.store.files import append_private, make_private_folder, private_draft, write_private
+from edge.store.clock import Clock
+from edge.store.customers import Customers, Merged
+from edge.store.database import BUSY_TIMEOUT_S, Database
+from edge.store.folder import DATABASE_FILE
 from edge.store.keys import Identity, StoreKey, locate_key, read_key
+from edge.store.recovery import Recovery
 from edge.store.sealing import SealedTable, Sealer
-from edge.store.settings import SETTINGS_FILE, load_settings
+from edge.store.settings import load_settings
+from edge.store.tombstones import Tombstones
 
-DATABASE_FILE = "kiosk.db"
-ERASURES_FILE = "erasures"
+T = TypeVar("T")
 
-# Stands in for the generation of a damaged record, above any that real use reaches.
-UNREADABLE_GENERATION = 1_000_000
+RECORDS_AT_ONCE = 25  # a verification waits for the transaction in progress
 
 
 class Store:
-    def __init__(self, database: Database, key: StoreKey) -> None:
+    """The open store. Its methods raise StoreError if the file, its disk or a record fails."""
+
+    def __init__(self, state: Path, database: Database, key: StoreKey) -> None:
+        self.state = state
         self.database = database
         self.key = key
         self.identity = Identity(key)
-        self.sealer = Sealer(key.derive("sealing"))
-        self.customers = Customers(database, key, self.sealer)
-        self.audit = AuditLog(database, self.sealer, self.customers)
-        self.lockouts = SealedTable(database, self.sealer, "lockout", Lockout)
-        self._owner = SealedTable(database, self.sealer, "owner", str)
+        self.sealer = sealer = Sealer(key.derive("sealing"))
+        self.clock = Clock(database, sealer, rtc=load_settings(state).clock.rtc)
+        self.tombstones = Tombstones(state, database, sealer)
+        self.customers = Customers(database, key, sealer, self.tombstones)
+        self.audit = AuditLog(database, sealer, self.customers, self.clock)
+        self.recovery = Recovery(database, sealer, self.audit, self.clock)
+        self.lockouts = SealedTable(database, sealer, "lockout", Lockout)
+        self._owner = SealedTable(database, sealer, "owner", str)
 
     @staticmethod
     def exists(state: Path) -> bool:
         return (state / DATABASE_FILE).exists()
 
     @classmethod
-    def open(cls, state: Path, *, create: bool = False) -> Self:
+    def open(cls, state: Path, *, create: bool = False, key: StoreKey | None = None) -> Self:
+        """Open the store in a state folder, and bring it to this release's format.
+
+        `create` makes one if there has never been one. `key` stands in for the key file.
+        """
         key_file = locate_key(state, load_settings(state)).path
         if not cls.exists(state):
             if not create:
-                raise StoreError(f"there is no store in {state}: nobody is enrolled there")
-            cls._create(state, key_file)
-        store = cls.open_file(Database(state / DATABASE_FILE), read_key(key_file))
-        with suppress(StoreError):  # a disk that cannot be written can still be read
-            store.database.scrub()
+                raise StoreError(folder.why_no_store(state))
+            with folder.creating(state, None if key else key_file) as draft:
+                if draft:
+                    cls.lay_out(state, draft, key or read_key(key_file)).database.close()
+        key = key or read_key(key_file)
+        store = cls.open_file(state, Database(state / DATABASE_FILE), key)
+        try:
+            migrations.migrate(store)
+            store._notice_if_put_back()
+        except BaseException:
+            store.database.close()
+            raise
+        store.tidy()
         return store
 
     @classmethod
-    def open_file(cls, database: Database, key: StoreKey) -> Self:
-        store = cls(database, key)
+    def open_file(cls, state: Path, database: Database, key: StoreKey) -> Self:
+        """Open a database in whichever format it has, once it proves to be this key's."""
         try:
-            if not database.format():
+            store = cls(state, database, key)
+            if not migrations.format_of(database):
                 raise StoreError(f"{database.path} is empty, or is not a Penproof store")
             try:
                 store._owner.get()
             except DamagedRecord:
                 raise StoreError(f"{database.path} belongs to another key, or is damaged") from None
-        except StoreError:
+        except BaseException:
             database.close()
             raise
         return store
 
     @classmethod
-    def _create(cls, state: Path, key_file: Path) -> None:
-        make_private_folder(state)
-        if all(path.name == SETTINGS_FILE for path in state.iterdir()):
-            state.chmod(0o700)  # made by hand for the kiosk, and not some folder with other uses
-        # SQLite's own locking, which works on every system, keeps two first commands apart.
-        with closing(Database(_lock_file(state))) as lock, lock.transaction():
-            if cls.exists(state):
-                return
-            if not key_file.exists():
-                write_private(key_file, f"{StoreKey().code}\n".encode())
-            with (
-                private_draft(state / DATABASE_FILE) as draft,
-                cls(Database(draft), read_key(key_file)) as store,
-            ):
-                with store.transaction():
-                    store.database.lay_out()
-                    store._owner.put(store.identity.id)
-                    store.audit.start()
-                store.database.run("PRAGMA journal_mode = WAL")
+    def lay_out(cls, state: Path, empty_file: Path, key: StoreKey) -> Self:
+        store = cls(state, Database(empty_file, "draft"), key)
+        migrations.migrate(store)
+        store._owner.put(store.identity.id)
+        store.audit.start()
+        store.database.one("PRAGMA journal_mode = WAL")
+        return store
 
     def __enter__(self) -> Self:
         return self
@@ -96,54 +106,73 @@ class Store:
     def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
         return self.database.transaction(write=write)
 
-    def next_stamp(self, digest: bytes, *, erasing: bool = False) -> Stamp:
-        """A stamp that outranks all that is known here of one customer ID."""
-        known = []
-        unreadable = 0
-        try:
-            known += [erasure.stamp] if (erasure := self.customers.erasure(digest)) else []
-            known += [stamp] if (stamp := self.customers.stamp(digest)) else []
-        except DamagedRecord:
-            unreadable = UNREADABLE_GENERATION
-        erasures = max((stamp.erasures for stamp in known), default=0)
-        generation = max([unreadable, *(stamp.generation for stamp in known)])
-        return Stamp(erasures + erasing, generation + 1, time.time(), self.identity.id)
+    def origin(self) -> Origin:
+        return Origin(self.identity.id, self.clock.now())
 
-    def mend(self, vault: Vault) -> None:
-        """Drop whichever is damaged of the records that a customer can do without."""
-        for kind in ("template", "history"):
-            try:
-                vault.read(kind, object)
-            except DamagedRecord:
-                vault.drop(kind)
-        tag = self.customers.tag(customer_digest(vault.customer_id))
-        try:
-            self.lockouts.get(tag)
-        except DamagedRecord:
-            self.lockouts.delete(tag)
+    def merge(self, record: Record, *, actor: str, heard_from: str | None = None) -> Merged:
+        """Merge a record into the store, and end whatever rested on the enrolments that it ends.
 
-    def erase(self, erasure: Erasure, *, actor: str) -> bool:
-        """Keep the erasure, destroy its customer and log that. Say whether there was one."""
+        Call `tidy` once the transaction is over.
+        """
         with self.transaction():
-            if pseudonym := self.customers.pseudonym(erasure.digest):
-                self.audit.append("erased", actor=actor, pseudonym=pseudonym)
-                self.lockouts.delete(self.customers.tag(erasure.digest))
-                self._note_beside(erasure)
-            return self.customers.erase(erasure)
+            merged = self.customers.merge(record, heard_from)
+            before = merged.before
+            if merged.destroyed:
+                self.lockouts.delete(self.customers.tag(record.digest))
+                self.audit.append("erased", actor=actor, pseudonym=before.pseudonym)
+            elif before.vault and before.header.enrolments - merged.after.enrolment_ids:
+                self._drop_referrals(before.vault.pseudonym, merged.after, actor)
+            return merged
 
-    def erasures_beside(self) -> Iterator[Erasure]:
-        """The erasures noted outside the database, which a restore needs when that is lost."""
-        path = self.database.path.with_name(ERASURES_FILE)
-        for line in path.read_bytes().split() if path.exists() else []:
-            with suppress(DamagedRecord, ValueError):  # a line that a crash cut short
-                yield self.sealer.open(bytes.fromhex(line.decode()), ERASURES_FILE, Erasure)
+    def in_short_transactions(self, items: Iterable[T], work: Callable[[T], None]) -> None:
+        """Do a long job without holding up a verification. Run again, it finishes what is left."""
+        remaining = iter(items)
+        try:
+            while batch := list(islice(remaining, RECORDS_AT_ONCE)):
+                with self.transaction():
+                    for item in batch:
+                        work(item)
+        finally:
+            self.tidy()
 
-    def _note_beside(self, erasure: Erasure) -> None:
-        line = self.sealer.seal(erasure, ERASURES_FILE).hex()
-        append_private(self.database.path.with_name(ERASURES_FILE), f"\n{line}".encode())
+    def tidy(self) -> None:
+        """Do what committed changes have left to do. If the disk refuses, it stays due."""
+        with suppress(StoreError, OSError):
+            folder.clear_scratch(self.state)
+            self.database.scrub()
+        with suppress(StoreError, OSError):
+            self.tombstones.flush()
 
+    def require_wiped(self) -> None:
+        """Wait until no file holds what was erased."""
+        self.tidy()
+        if not self.database.scrub(BUSY_TIMEOUT_S):
+            raise StoreError(
+                "erased, but another process is reading the store, so its journal could not be "
+                "wiped yet; the daemon or the next command will wipe it"
+            )
 
-def _lock_file(state: Path) -> Path:
-    path = state / "creation.lock"
-    path.touch(mode=0o600)
-    return path
+    def _drop_referrals(self, pseudonym: int, record: Record, actor: str) -> None:
+        query = "SELECT number, enrolment FROM referrals WHERE pseudonym = ? ORDER BY number"
+        referrals = dict(self.database.rows(query, pseudonym))
+        if ended := [n for n, enrolment in referrals.items() if enrolment in record.superseded]:
+            for number in ended:
+                self.database.run("DELETE FROM referrals WHERE number = ?", number)
+            detail = ", ".join(map(str, ended))
+            self.audit.append("referrals-dropped", actor=actor, pseudonym=pseudonym, detail=detail)
+
+    def _notice_if_put_back(self) -> None:
+        """A database that was copied back by hand is as far behind as a restored one."""
+        if migrations.is_backup(self.database):
+            raise StoreError(
+                f"{self.database.path} is a backup: move it away, and run `penproof restore` on it"
+            )
+        with self.transaction(write=False):
+            if not self.tombstones.ahead_of_database():
+                return
+        with self.transaction():
+            if self.tombstones.ahead_of_database():
+                self.tombstones.mark_as_read()
+                self.recovery.fall_behind(actor="kiosk", detail="an older database was put back")
+                for tombstone in self.tombstones:
+                    self.merge(tombstone, actor="kiosk")

@@ -14,12 +14,15 @@ from edge import Verifier
 from edge.errors import FleetError
 from edge.fleet import packs
 from edge.fleet.identity import identity_line
-from edge.fleet.merging import erases, judge
 from edge.fleet.release import Roster
 from edge.fleet.sources import Source
 from edge.fleet.transfer import read_roster
 from edge.fleet.updating import trust, update
-from edge.policy.records import Customer, Erasure, Ink, PersonalModel, Stamp, customer_digest
+from edge.kiosk.kiosk import Kiosk, Request
+from edge.policy import acts
+from edge.policy.ink import Ink
+from edge.policy.names import customer_digest
+from edge.policy.records import PersonalModel, Record, Spent, Update
 from edge.store.ledger import active_bundle
 from edge.store.store import Store
 from firmware_bridge.synthetic import Writer
@@ -28,8 +31,12 @@ from trainer.fleet import customers as head_office
 
 
 @cache
+def signatures(seed):
+    return [Writer(seed).sign(take=take) for take in range(3)]
+
+
 def references(seed):
-    return tuple(Ink.of(Writer(seed).sign(take=take)) for take in range(3))
+    return tuple(map(Ink.of, signatures(seed)))
 
 
 class Branch:
@@ -42,13 +49,15 @@ class Branch:
 
     def enroll(self, customer_id, seed):
         with Store.open(self.state) as store:
-            stamp = store.next_stamp(customer_digest(customer_id))
-            store.customers.put(Customer(customer_id, stamp, references(seed)))
+            held = store.customers.read(customer_digest(customer_id)).record
+            enrolment = acts.new_enrolment(customer_id, signatures(seed), "file", store.origin())
+            store.merge(acts.enrol(held, enrolment), actor="test")
 
     def erase(self, customer_id):
-        digest = customer_digest(customer_id)
-        with Store.open(self.state) as store:
-            store.erase(Erasure(digest, store.next_stamp(digest, erasing=True)), actor="test")
+        assert self.run("erase", customer_id).status == 0
+
+    def references(self, customer_id):
+        return {enrolment.references for enrolment in self.get(customer_id).enrolments}
 
     def get(self, customer_id):
         with Store.open(self.state) as store:
@@ -71,7 +80,8 @@ class Branch:
     def take(self, pack):
         ran = self.run("import", pack, "--json")
         assert ran.status == 0, ran.err
-        return {name: value for name, value in ran.facts.items() if value and name != "sender"}
+        untold = ("sender", "named")
+        return {name: value for name, value in ran.facts.items() if value and name not in untold}
 
 
 @pytest.fixture
@@ -102,7 +112,7 @@ def test_a_customer_travels_and_a_second_import_changes_nothing(branches):
     north.enroll("bob", 2)
     pack = north.export("ada-1815")
     assert b"ada-1815" not in pack.read_bytes()
-    assert references(1)[0].columns[100:132] not in pack.read_bytes()
+    assert references(1)[0].packed[100:132] not in pack.read_bytes()
 
     assert south.take(pack) == {"added": 1}
     assert (south.get("ada-1815"), south.get("bob")) == (north.get("ada-1815"), None)
@@ -118,17 +128,18 @@ def test_a_later_enrolment_wins_and_an_old_pack_cannot_undo_it(branches):
     south.enroll("ada", 2)
     assert north.take(south.export()) == {"replaced": 1}
     assert south.take(old) == {"unchanged": 1}
-    assert north.get("ada").references == south.get("ada").references == references(2)
+    assert north.references("ada") == south.references("ada") == {references(2)}
 
 
-def test_level_enrolments_are_a_conflict_that_a_new_one_settles(branches):
+def test_independent_enrolments_are_a_conflict_that_a_new_one_settles(branches):
     north, south, _ = branches
     north.enroll("ada", 1)
     south.enroll("ada", 2)
     assert south.take(north.export()) == {"conflicts": ["ada"]}
-    assert south.get("ada").references == references(2)
-    north.enroll("ada", 3)
-    assert south.take(north.export()) == {"replaced": 1}
+    assert south.references("ada") == {references(1), references(2)}
+    south.enroll("ada", 3)
+    assert north.take(south.export()) == {"replaced": 1}
+    assert north.references("ada") == {references(3)}
 
 
 def test_an_erasure_travels_and_no_old_pack_undoes_it(branches):
@@ -137,7 +148,7 @@ def test_an_erasure_travels_and_no_old_pack_undoes_it(branches):
     south.take(north.export())
     for seed in (2, 3, 4):
         south.enroll("ada", seed)
-    old = south.export()
+    north.take(old := south.export())
     north.erase("ada")
     assert north.take(old) == {"barred": 1}
 
@@ -150,7 +161,7 @@ def test_an_erasure_travels_and_no_old_pack_undoes_it(branches):
     assert [branch.get("ada") for branch in branches] == [None] * 3
 
     east.enroll("ada", 5)
-    assert east.take(erasures) == {}
+    assert east.take(erasures) == {"unchanged": 1}
     assert north.take(east.export()) == {"added": 1}
 
 
@@ -208,7 +219,7 @@ def test_a_pack_that_is_not_whole_changes_nothing(branches, monkeypatch):
         (parts | {"1.age": parts["2.age"]}, "parts of other packs"),
         (parts | {"2.age": parts["2.age"][:-20] + bytes(20)}, "altered"),
         (parts | {"2.age": bytes(packs.MAX_PART_BYTES + 1)}, "too large"),
-        (parts | {"pack.json": b'{"format": 2}'}, "format 2, newer"),
+        (parts | {"pack.json": b'{"format": 99}'}, "format 99, newer"),
     ]:
         rewrite(pack, spoilt)
         assert_refused(south.run("import", pack), reason)
@@ -222,14 +233,22 @@ def test_a_pack_that_is_not_whole_changes_nothing(branches, monkeypatch):
 
 def test_even_a_member_cannot_send_unusable_records(tmp_path, branches):
     north, south, _ = branches
-    good = Customer("ada", Stamp(0, 1, 0, "north"), references(1))
-    bomb = replace(good.references[0], columns=zlib.compress(bytes(48 << 20), 1))
+    good = head_office.new_customer("ada", signatures(1))
+    (enrolment,) = good.enrolments
+
+    def spoilt(**changes):
+        return replace(good, enrolments=(replace(enrolment, **changes),))
+
     for bad, reason in [
-        (replace(good, references=good.references[:1]), "3 to 12 references"),
-        (replace(good, updates=(bomb,)), "too large"),
-        (replace(good, updates=(replace(bomb, columns=b"?!"),)), "unusable"),
-        (replace(good, id="a\nb"), "printable"),
-        (replace(good, stamp=Stamp(2**63, 1, 0, "north")), "out of range"),
+        (spoilt(references=references(1)[:1]), "3 to 12 references"),
+        (spoilt(references=references(2)), "not those that were enrolled"),
+        (spoilt(updates=(Update(1, False, Ink(zlib.compress(bytes(48 << 20), 1))),)), "too large"),
+        (spoilt(updates=(Update(1, False, Ink(b"?!")),)), "unusable"),
+        (spoilt(customer="a\nb"), "printable"),
+        (spoilt(customer="bob"), "another customer"),
+        (spoilt(at=float("nan")), "out of range"),
+        (replace(good, spent=(Spent(2**63, enrolment.id, "failed", b""),)), "out of range"),
+        (replace(good, spent=(Spent(1, enrolment.id, "failed", b"?"),)), "unusable"),
     ]:
         path = tmp_path / "p"
         packs.write_pack(path, [good, bad], north.key(), read_roster(north.state), overwrite=True)
@@ -247,20 +266,36 @@ def test_a_failed_export_leaves_no_file_and_overwrites_none(tmp_path, branches, 
 
 def test_head_office_sends_customers_and_models(tmp_path, office, branches):
     north = branches[0]
-    served = Verifier.load(active_bundle(north.state)).bundle.digest
-    model, stale = PersonalModel(served, b"model"), PersonalModel("0" * 64, b"stale")
-    ada = head_office.new_customer("ada", [ink.signature() for ink in references(1)], model)
+    model, newer = PersonalModel("a" * 64, b"model", 1), PersonalModel("a" * 64, b"newer", 2)
+    ada = head_office.new_customer("ada", signatures(1), model)
     head_office.write_pack(office, tmp_path / "new", [ada], to=["north"])
     assert north.take(tmp_path / "new") == {"added": 1}
     assert north.get("ada") == ada
 
     north.enroll("bob", 2)
     [bob] = head_office.read_pack(office, north.export("bob", "--to", "head-office"))
-    for name, personal in (("stale", stale), ("fitted", model)):
-        head_office.write_pack(office, tmp_path / name, [replace(bob, personal=personal)])
-        assert north.take(tmp_path / name) == {"given_model": 1}
-    assert north.take(tmp_path / "stale") == {"unchanged": 1}
-    assert north.get("bob").personal == model
+    head_office.write_pack(office, tmp_path / "old", [acts.add_model(bob, *bob.enrolments, model)])
+    # The very same references are no conflict, though head office knew nothing of the enrolment.
+    twin = head_office.new_customer("bob", signatures(2), newer)
+    head_office.write_pack(office, tmp_path / "newer", [twin])
+    assert north.take(tmp_path / "old") == north.take(tmp_path / "newer") == {"given_model": 1}
+    assert north.take(tmp_path / "old") == {"unchanged": 1}
+    bob = north.get("bob")
+    assert bob.model_for(*bob.candidates, model.bundle) == b"newer"
+
+
+def test_an_unusable_model_is_named_and_the_customer_still_signs(tmp_path, office, branches):
+    north = branches[0]
+    served = Verifier.load(active_bundle(north.state)).bundle.digest
+    ada = head_office.new_customer("ada", signatures(1), PersonalModel(served, b"rubbish"))
+    head_office.write_pack(office, tmp_path / "new", [ada])
+    assert north.take(tmp_path / "new") == {"added": 1, "unusable_models": ["ada"]}
+    with Kiosk(north.state) as kiosk:
+        # One for a bundle that comes later cannot be tried on arrival.
+        kiosk.store.merge(ada, actor="test")
+        outcome = kiosk.verify(Request("ada", "test", "file"), probe := Writer(1).sign(take=4))
+        verifier = kiosk.verifier.get()
+    assert outcome.score == verifier.verify(verifier.enroll(signatures(1)), probe).score
 
 
 SENDER, RECEIVER = Ed25519PrivateKey.generate(), Ed25519PrivateKey.generate()
@@ -274,36 +309,13 @@ PAIR = (
 @given(st.floats(0, 1, exclude_max=True), st.integers(1, 255))
 def test_a_changed_byte_is_refused_or_harmless(tmp_path_factory, place, change):
     path = tmp_path_factory.getbasetemp() / "fuzzed.pack"
-    sent = [Erasure(bytes(32), Stamp(1, 2, 0, "sender"))]
+    sent = [acts.erase(Record(bytes(32)), acts.Origin("sender", 0))]
     packs.write_pack(path, sent, SENDER, PAIR, overwrite=True)
     data = bytearray(path.read_bytes())
     data[int(place * len(data))] ^= change
     path.write_bytes(data)
     try:
-        got = [entry for _, part in packs.read_pack(path, RECEIVER, PAIR) for entry in part.entries]
+        got = [entry for _, part in packs.read_pack(path, RECEIVER, PAIR) for entry in part.records]
     except FleetError:
         return
     assert got == sent
-
-
-@given(st.lists(st.tuples(st.integers(0, 2), st.booleans()), max_size=6), st.randoms())
-def test_the_order_of_packs_does_not_matter(history, rng):
-    """Of records with different counts, every kiosk ends up holding the same one."""
-    entries = [
-        Erasure(b"", Stamp(erasures + 1, generation, 0, ""))
-        if erased
-        else Customer("ada", Stamp(erasures, generation, 0, ""), (generation,))
-        for generation, (erasures, erased) in enumerate(history)
-    ]
-
-    def outcome(order):
-        held = tombstone = None
-        for entry in order:
-            if isinstance(entry, Erasure):
-                tombstone = max(tombstone or entry, entry, key=lambda each: each.stamp)
-                held = None if held and erases(entry, held.stamp) else held
-            elif judge(entry, held, tombstone, "") in ("added", "replaced"):
-                held = entry
-        return held
-
-    assert outcome(rng.sample(entries * 2, 2 * len(entries))) == outcome(entries)

@@ -80,8 +80,9 @@ def store_bytes(state):
 
 def flip_byte(database, table, where):
     """Damage the sealed value of the matching rows."""
-    for rowid, sealed in list(database.rows(f"SELECT rowid, sealed FROM {table} WHERE {where}")):
+    column = "header" if table == "customers" else "sealed"
+    values = list(database.rows(f"SELECT {column} FROM {table} WHERE {where}"))
+    assert values
+    for (sealed,) in values:
         damaged = sealed[:20] + bytes([sealed[20] ^ 1]) + sealed[21:]
-        database.run(f"UPDATE {table} SET sealed = ? WHERE rowid = ?", damaged, rowid)
-        flipped = True
-    assert flipped
+        database.run(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", damaged, sealed)

@@ -67,6 +67,7 @@ def an_hour_of_ink():
 )
 def test_bad_ink_is_refused_and_changes_nothing(penproof, kiosk, state, files, tmp_path, content):
     always(state, "accept")
+    kiosk.keep_house()
     (bad := tmp_path / "bad.csv").write_bytes(content())
     before = contents(state)
     assert refused(penproof("verify", "ada", bad), "penproof: ")
@@ -97,7 +98,7 @@ def test_bad_requests_are_refused_and_change_nothing(penproof, kiosk, state, fil
 def test_only_enrolling_makes_a_store(penproof, state, files):
     assert refused(penproof("verify", "ada", files.later[0]), "there is no store")
     facts = penproof("status", "--json").data
-    assert (facts["customers"], facts["healthy"], facts["calibrated"]) == (0, True, False)
+    assert (facts["customers"], facts["healthy"], facts["calibrated"]) == (0, False, False)
     assert facts["bundle_version"] == Verifier.load().bundle.manifest.version
     assert not state.exists()
 
@@ -154,7 +155,7 @@ def test_enrol_and_verify_from_a_tablet(kiosk, state, pad):
                 assert process.stderr.readline().startswith("Sign on")
                 pad.sign(signature, paced=False)
         assert process.returncode == 0
-    assert kiosk.vault("bob").customer().source == "tablet"
+    assert kiosk.record("bob").enrolments[0].source == "tablet"
 
 
 def test_verify_loads_no_web_server(kiosk, state, files):

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from benchmarks.replay import TABLETS, all_of_those, genuine_signatures, trials
 from edge.errors import Conflict, NotFound
-from edge.kiosk import uptime
 from edge.kiosk.guided import MAX_REFUSALS, GuidedEnrolment
 from edge.kiosk.kiosk import Kiosk
 from edge.policy.enrolment import EnrolmentRefused
+from edge.policy.ink import Ink
 from edge.policy.lockout import Lockout, Moment
-from edge.policy.records import Ink
-from edge.policy.replay import ACCEPTED_KEPT, FAILED_KEPT, History, Trace, is_replay
+from edge.policy.replay import is_replay
+from edge.store import uptime
 from edge.verifier import MAX_REFERENCES
 from firmware_bridge import Signature, UnusableSignature
 from firmware_bridge.synthetic import Writer
@@ -30,7 +30,7 @@ def attempt(kiosk, number, **how):
 
 
 def updates(kiosk):
-    return kiosk.vault("ada").customer().updates
+    return tuple(update.ink for update in kiosk.record("ada").enrolments[0].updates)
 
 
 def test_the_wait_doubles_from_the_fifth_failure_up_to_an_hour():
@@ -124,22 +124,12 @@ def test_the_replay_check_on_real_signatures(shared, corpus):
     assert flagged["copy"] >= 0.99 * total
 
 
-def test_failures_cannot_push_an_accepted_signature_out_of_the_history():
-    history = History().with_attempt(Trace.of(later(0)), accepted=True)
-    for _ in range(100):
-        history = history.with_attempt(Trace.of(later(1)), accepted=False)
-    assert (is_replay(later(0), history.accepted), len(history.failed)) == (True, FAILED_KEPT)
-    for _ in range(100):
-        history = history.with_attempt(Trace.of(later(1)), accepted=True)
-    assert len(history.accepted) == ACCEPTED_KEPT
-
-
 def test_updates_are_bounded_keep_the_enrolment_and_can_be_undone(kiosk, state):
     always(state, "confident")
     assert all(attempt(kiosk, number).template_updated for number in range(10))
-    customer = kiosk.vault("ada").customer()
+    customer = kiosk.record("ada").enrolments[0]
     assert customer.references == tuple(map(Ink.of, references()))
-    assert Ink.of(later(9)) in customer.updates
+    assert Ink.of(later(9)) in updates(kiosk)
     assert len(customer.signatures()) <= MAX_REFERENCES
 
     verifier = kiosk.verifier.get()

@@ -1,7 +1,6 @@
 import io
 import shutil
 import sqlite3
-import time
 from contextlib import closing
 
 import jwt
@@ -13,8 +12,13 @@ from hypothesis import strategies as st
 from edge.errors import BadRequest, DamagedRecord, NotFound, StoreError
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import check_receipt
-from edge.policy.records import Customer, Ink, customer_digest
-from edge.store import database
+from edge.policy import acts
+from edge.policy.ink import Ink
+from edge.policy.lockout import Moment
+from edge.policy.names import customer_digest
+from edge.policy.records import Record
+from edge.store import migrations, uptime
+from edge.store import store as store_module
 from edge.store.keys import StoreKey
 from edge.store.store import Store
 from firmware_bridge import Signature
@@ -35,7 +39,7 @@ def test_nothing_personal_lies_in_the_clear(kiosk, state):
     kiosk.verify(request("ada-lovelace", transaction="loan-1843"), later(0))
     stored = store_bytes(state)
     secrets = [b"ada-lovelace", b"loan-1843", customer_digest("ada-lovelace")]
-    secrets += [Ink.of(ink).columns[:32] for ink in (references()[0], later(0))]
+    secrets += [Ink.of(ink).packed[:32] for ink in (references()[0], later(0))]
     secrets += [references()[0].x[:4].tobytes()]
     assert not [secret for secret in secrets if secret in stored]
 
@@ -46,7 +50,8 @@ def test_an_erasure_leaves_nothing_even_for_the_holder_of_the_key(kiosk, state):
     store, rows = kiosk.store, kiosk.store.database.rows
     with store.transaction():  # enough to split every table's pages
         for name in map(str, range(300)):
-            store.customers.put(Customer(name, store.next_stamp(customer_digest(name)), ()))
+            enrolment = acts.new_enrolment(name, [], "file", store.origin())
+            store.merge(acts.enrol(Record(customer_digest(name)), enrolment), actor="test")
     sealed = [
         value
         for table in ("keys", "records", "referrals")
@@ -73,7 +78,7 @@ def test_an_erasure_leaves_nothing_even_for_the_holder_of_the_key(kiosk, state):
 
 
 def test_an_erasure_says_so_while_a_reader_keeps_the_journal(kiosk, state, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_TIMEOUT_S", 0.05)
+    monkeypatch.setattr(store_module, "BUSY_TIMEOUT_S", 0.05)
     key = kiosk.store.database.value("SELECT sealed FROM keys")
     with closing(sqlite3.connect(state / "kiosk.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM keys").fetchall()
@@ -87,10 +92,10 @@ def test_referred_ink_is_kept_for_a_limited_time(kiosk, state, monkeypatch):
     always(state, "refer")
     number = kiosk.verify(request(), later(0)).sequence
     sealed = kiosk.store.database.value("SELECT sealed FROM referrals")
-    now = time.time()
-    monkeypatch.setattr(time, "time", lambda: now + 6 * 86_400)
+    now = uptime.now()
+    monkeypatch.setattr(uptime, "now", lambda: Moment(now.boot, now.uptime_s + 6 * 86_400))
     assert kiosk.referrals.get(number).ink == Ink.of(later(0))
-    monkeypatch.setattr(time, "time", lambda: now + 8 * 86_400)
+    monkeypatch.setattr(uptime, "now", lambda: Moment(now.boot, now.uptime_s + 8 * 86_400))
     with pytest.raises(NotFound):
         kiosk.referrals.get(number)
     kiosk.referrals.remove_expired()
@@ -168,9 +173,9 @@ def test_a_receipt_binds_the_attempt_and_any_jose_library_checks_it(kiosk, penpr
     ("table", "where"),
     [
         ("keys", "pseudonym = 1"),
-        ("records", "kind = 'references'"),
-        ("records", "kind = 'template'"),
-        ("records", "kind = 'history'"),
+        ("records", "kind = 'enrolments'"),
+        ("records", "kind = 'spent'"),
+        ("customers", "pseudonym = 1"),
         ("facts", "topic = 'lockout'"),
     ],
 )
@@ -208,9 +213,9 @@ def test_one_customers_records_cannot_stand_in_for_anothers(kiosk):
 def test_a_newer_or_foreign_or_ruined_store_is_refused_by_name(penproof, state, files):
     penproof("enroll", "ada", *files.references)
     with closing(sqlite3.connect(state / "kiosk.db")) as raw:
-        raw.execute("PRAGMA user_version = 2")
-        assert "store format 2" in penproof("customers").err
-        raw.execute("PRAGMA user_version = 1")
+        raw.execute("PRAGMA user_version = 99")
+        assert "store format 99" in penproof("customers").err
+        raw.execute(f"PRAGMA user_version = {migrations.FORMAT}")
     (state / "store.key").write_text(StoreKey().code)
     assert "another key" in penproof("customers").err
     for ruin, cause in ((b"x" * 5000, "damaged"), (b"", "empty")):

@@ -11,14 +11,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import TypeVar
 
-from msgspec.structs import replace
-
 from edge import UnusableSignature, Verifier
 from edge.bundle import BundleError
 from edge.cli import report, say
-from edge.fleet.packs import Entry
+from edge.policy import acts
 from edge.policy.enrolment import check_references
-from edge.policy.records import Customer, PersonalModel
+from edge.policy.merging import merge
+from edge.policy.records import PersonalModel, Record
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
 from trainer.commands._office import add_office_arguments, head_office
 from trainer.commands._options import add_workers_option
@@ -56,17 +55,18 @@ def run(args: argparse.Namespace) -> int:
         recipe = verifier.bundle.manifest.recipe
         raise BundleError(f"recipe {recipe} has no per-writer models; svm-2 and combined do")
     source = args.customers
-    entries = _enrolled(verifier, source) if source.is_dir() else read_pack(office, source)
+    records = _enrolled(verifier, source) if source.is_dir() else read_pack(office, source)
     counts = Counter(customers=0, with_model=0)
 
-    def fitted() -> Iterator[Entry]:
-        for tasks in _batches(_batches(entries, CUSTOMERS_PER_TASK), TASKS_AT_ONCE):
-            for entry in chain.from_iterable(each(partial(_fit, verifier), tasks, "customers")):
-                if isinstance(entry, Customer):
-                    counts.update(customers=1, with_model=int(entry.personal is not None))
-                    if not entry.personal:
-                        say(f"{entry.id} gets no model: train this old bundle again")
-                yield entry
+    def fitted() -> Iterator[Record]:
+        for tasks in _batches(_batches(records, CUSTOMERS_PER_TASK), TASKS_AT_ONCE):
+            for record in chain.from_iterable(each(partial(_fit, verifier), tasks, "customers")):
+                if record.enrolments:
+                    model = record.model_for(record.candidates[0], verifier.bundle.digest)
+                    counts.update(customers=1, with_model=int(model is not None))
+                    if not model:
+                        say(f"{record.id} gets no model: train this old bundle again")
+                yield record
 
     with workers(args.workers):
         write_pack(office, args.out, fitted(), args.to, overwrite=args.overwrite)
@@ -77,7 +77,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _enrolled(verifier: Verifier, folder: Path) -> Iterator[Entry]:
+def _enrolled(verifier: Verifier, folder: Path) -> Iterator[Record]:
     """Under a kiosk's own rules for references. Forgeries in the folder are never read."""
     for writer in open_corpus(folder):
         if not MIN_REFERENCES <= len(writer.genuine) <= MAX_REFERENCES:
@@ -93,14 +93,19 @@ def _enrolled(verifier: Verifier, folder: Path) -> Iterator[Entry]:
         yield new_customer(writer.name, references)
 
 
-def _fit(verifier: Verifier, entries: Sequence[Entry]) -> list[Entry]:
+def _fit(verifier: Verifier, records: Sequence[Record]) -> list[Record]:
     personalise = Personaliser(verifier.bundle)
 
-    def with_model(customer: Customer) -> Customer:
-        model = personalise([verifier.prepare(ink.signature()) for ink in customer.references])
-        return replace(customer, personal=model and PersonalModel(verifier.bundle.digest, model))
+    def with_models(record: Record) -> Record:
+        for enrolment in record.candidates:
+            if model := personalise(
+                [verifier.prepare(i.signature()) for i in enrolment.references]
+            ):
+                fitted = PersonalModel(verifier.bundle.digest, model)
+                record = merge(record, acts.add_model(record, enrolment, fitted))
+        return record
 
-    return [with_model(entry) if isinstance(entry, Customer) else entry for entry in entries]
+    return [with_models(record) for record in records]
 
 
 def _batches(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from edge.service.api import customers, events, health, records, referrals, sessions
+from edge.service.api import customers, events, health, records, recovery, referrals, sessions
 from edge.service.openapi import describe
 from edge.service.routing import Call, Routes
 from edge.store.credentials import Role
@@ -14,6 +14,7 @@ routes = Routes(
         *customers.routes,
         *referrals.routes,
         *records.routes,
+        *recovery.routes,
         *health.routes,
     ]
 )

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 
 from edge.kiosk import lookup
 from edge.kiosk.kiosk import Kiosk
-from edge.policy.records import Ink
+from edge.policy.ink import Ink
 from edge.service.pictures import Picture, PictureRole, picture
 from edge.service.routing import Call, Routes
 from firmware_bridge import Signature
@@ -67,11 +67,9 @@ def look_at_references(
     kiosk: Kiosk, customer_id: str, actor: str, occasion: str = ""
 ) -> list[tuple[PictureRole, Signature]]:
     """Get the references, and log who looked. Raises NotFound for an unknown ID."""
-    with kiosk.store.transaction():
-        customer = kiosk.vault(customer_id).customer()
-        kiosk.store.audit.append("viewed", actor=actor, customer=customer_id, detail=occasion)
+    enrolment = lookup.view(kiosk, customer_id, actor=actor, occasion=occasion).candidates[0]
     inks: dict[PictureRole, Sequence[Ink]] = {
-        "enrolled": customer.references,
-        "update": customer.updates,
+        "enrolled": enrolment.references,
+        "update": [update.ink for update in enrolment.updates],
     }
     return [(role, ink.signature()) for role in inks for ink in inks[role]]

@@ -7,7 +7,7 @@ from aiohttp import web
 from msgspec import Struct
 from prometheus_client import generate_latest
 
-from edge.kiosk.status import gather_status
+from edge.kiosk.status import live_status
 from edge.service.routing import Call, Routes
 from edge.store.credentials import Role
 
@@ -29,9 +29,7 @@ async def identify(call: Call) -> Caller:
 async def get_health(call: Call) -> dict[str, Any]:
     """Get what `penproof status --json` prints, with `tablet`, `sources` and `thresholds`."""
     kiosk, reader = call.kiosk, call.sessions.reader
-    facts = await asyncio.to_thread(
-        gather_status, kiosk.state, kiosk.settings, kiosk.verifier, kiosk.store
-    )
+    facts = await asyncio.to_thread(live_status, kiosk)
     tablet = reader and {"state": reader.status.state, "message": reader.status.message}
     if reader and not reader.status.ready:
         facts["healthy"] = False

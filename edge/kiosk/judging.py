@@ -1,0 +1,57 @@
+"""From a signature and a customer's record to a decision. Nothing here counts or logs it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from edge.kiosk.templates import Candidate
+from edge.policy.records import Decision, Enrolment, Record
+from edge.policy.replay import is_replay
+from edge.store.customers import Stored
+from edge.verifier import Verifier
+from firmware_bridge import Signature
+
+REPLAY = "a replay: this is a copy of a reference or of an earlier attempt"
+IN_CONFLICT = "branches disagree about this customer's enrolment; a teller must rule on that first"
+BEHIND = "this kiosk was restored from a backup, and has not caught up yet"
+LOST_TRACES = "this customer's record was mended after damage; a teller must confirm one signature"
+
+
+class Judgement(NamedTuple):
+    decision: Decision
+    score: float
+    reasons: tuple[str, ...]
+    enrolment: Enrolment  # the one that it was judged against
+    confident: bool = False  # sure enough to join the references
+
+    @property
+    def replay(self) -> bool:
+        return REPLAY in self.reasons
+
+
+def doubts_about(stored: Stored, *, behind: bool) -> tuple[str, ...]:
+    """Return the reasons why not even a perfect signature is accepted without a teller."""
+    holds = {
+        IN_CONFLICT: stored.record.in_conflict,
+        BEHIND: behind,
+        LOST_TRACES: stored.header.lost_traces,
+    }
+    return tuple(reason for reason, held in holds.items() if held)
+
+
+def judge(
+    verifier: Verifier,
+    probe: Signature,
+    record: Record,
+    candidates: Sequence[Candidate],
+    doubts: tuple[str, ...],
+) -> Judgement:
+    """Judge by the enrolment that fits best. Raises UnusableSignature for unusable ink."""
+    prepared = verifier.prepare(probe)
+    results = [(verifier.verify(each.template, prepared), each.enrolment) for each in candidates]
+    result, enrolment = max(results, key=lambda pair: pair[0].score)
+    references = (trace for each in candidates for trace in each.traces)
+    if is_replay(probe, [*references, *record.traces()]):
+        return Judgement("reject", result.score, (REPLAY,), enrolment)
+    if doubts and result.decision != "reject":
+        return Judgement("refer", result.score, (*doubts, *result.reasons), enrolment)
+    return Judgement(result.decision, result.score, result.reasons, enrolment, result.confident)
