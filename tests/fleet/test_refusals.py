@@ -164,8 +164,8 @@ def failed_self_test(office, given):
 
 
 def newer_bundle_format(office, _):
-    sign_anyway(office, {"bundle/manifest.json": b'{"format": 2}'})
-    return "format 2 is newer"
+    sign_anyway(office, {"bundle/manifest.json": b'{"format": 99}'})
+    return "format 99 is newer"
 
 
 def newer_release_format(office, _):
