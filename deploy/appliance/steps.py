@@ -19,7 +19,7 @@ from deploy.appliance.lockdown import STARTED, daemon_drop_in, kiosk_files
 from deploy.appliance.settings_file import NEW_FILE, with_settings
 from deploy.appliance.system import ETC, STATE, is_booted, run, write_public
 from edge.kiosk.host import SET_UP_MARK, console_logins, desktop_logins
-from edge.store.backup import recover_key
+from edge.kiosk.restore import recover_key
 from edge.store.keys import StoreKey, locate_key, read_key
 from edge.store.settings import SETTINGS_FILE, load_settings
 from edge.store.store import Store
@@ -137,7 +137,7 @@ def _find_key(path: Path, backup: str | None) -> None:
             raise PenproofError(f"{path} is a kiosk's key: add --restore, or use an empty stick")
     elif backup or Store.exists(STATE):
         code = getpass.getpass("Recovery code: ") if sys.stdin.isatty() else sys.stdin.read(1000)
-        recover_key(STATE, StoreKey.from_code(code, "the recovery code"))
+        recover_key(STATE, StoreKey.from_code(code, "the recovery code"), actor="set-up")
     key.put_key(path, read_key(path) if path.exists() else StoreKey())
 
 

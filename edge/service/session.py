@@ -11,7 +11,7 @@ from msgspec import Struct
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Outcome, Request
 from edge.policy.records import Decision, Source
-from edge.store.audit import iso_time
+from edge.store.clock import iso_time
 from edge.store.credentials import Credential
 from firmware_bridge.capture import InkPoint
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from edge.errors import Conflict, NotFound
 from edge.kiosk.kiosk import Kiosk, Outcome
 from edge.policy.enrolment import EnrolmentRefused
-from edge.policy.records import customer_digest
+from edge.policy.names import customer_digest
 from edge.service.metrics import Metrics
 from edge.service.pads import Pad, PostedPad, TabletPad
 from edge.service.session import Notice, Question, Session, SessionState

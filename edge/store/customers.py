@@ -101,11 +101,16 @@ class Customers:
         query = "SELECT condition != 'absent' FROM customers WHERE tag = ?"
         return bool(self._database.value(query, self.tag(digest)))
 
+    def pseudonym(self, digest: bytes) -> int | None:
+        """Return a customer's number in the audit log. It lasts until they are erased."""
+        query = "SELECT pseudonym FROM customers WHERE tag = ?"
+        found: int | None = self._database.value(query, self.tag(digest))
+        return found
+
     def vault(self, digest: bytes) -> Vault | None:
         """Return a customer's vault, if they have one. Raises DamagedRecord if its key is."""
         with self._database.transaction(write=False):
-            query = "SELECT pseudonym FROM customers WHERE tag = ?"
-            pseudonym = self._database.value(query, self.tag(digest))
+            pseudonym = self.pseudonym(digest)
             return self._vault(digest, pseudonym) if pseudonym else None
 
     def get(self, customer_id: str) -> Record | None:

@@ -8,7 +8,8 @@ from msgspec import Meta, Struct
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Request
-from edge.policy.records import Source, customer_digest
+from edge.policy.names import customer_digest
+from edge.policy.records import Source
 from edge.service.pads import Pad
 from edge.service.routing import Call, Forbidden, Routes
 from edge.service.session import (
