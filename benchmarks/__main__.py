@@ -10,6 +10,7 @@ from benchmarks.peers import CORPORA, ROOT
 RESULTS = ROOT / "build" / "benchmarks"
 QUICK = {
     "accuracy": ["accuracy", "development"],
+    "training": ["training"],
     "speed": ["speed"],
     "reader": ["reader"],
     "serving": ["serving"],
@@ -24,7 +25,9 @@ LONG = {
     "kills": ["kills"],
     "soak": ["serving", "--customers", "100000", "--verifications", "20000"],
     "fleet": ["fleet"],
-    "scale": ["scale"],
+    "scale": ["scale", "--from-scratch"],
+    "combined": ["training", "combined"],
+    "combined-test-set": ["training", "blind"],
 }
 
 

@@ -27,6 +27,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--signatures", type=int, default=6000, help="in the larger corpus")
     parser.add_argument("--recipe", default="fused")
+    parser.add_argument("--from-scratch", action="store_true")
     parser.add_argument("--workers", type=int, default=os.cpu_count())
     parser.add_argument("--folder", type=Path, help="keep the corpora here, for another run")
     args = parser.parse_args()
@@ -40,6 +41,7 @@ def main():
         print("signatures   wall s    CPU s  peak MB  load")
         for corpora in (parts[:1], parts):
             options = ["--recipe", args.recipe, "--workers", str(args.workers), "--overwrite"]
+            options += ["--from-scratch"] * args.from_scratch
             wall, cpu, peak = measure(
                 [TRAINER, "train", *corpora, *options, "--out", f"{scratch}/b"]
             )

@@ -23,11 +23,11 @@ def small_bundle():
 def write_copy(folder, bundle=None, version=None, thresholds=None, files=None):
     """Write `bundle` (by default the starter) with another version, thresholds or files.
 
-    `thresholds` is (reject, accept, update). The manifest's hashes always fit the files.
+    `thresholds` is (reject, accept, update). The hashes fit the files; no figures are recorded.
     """
     bundle = bundle or read_bundle(STARTER)
     manifest = bundle.manifest
     points = {"standard": OperatingPoint(*thresholds)} if thresholds else manifest.operating_points
     bundle = replace(bundle, files=bundle.files | (files or {}))
-    write_bundle(revise(bundle, version, operating_points=points), folder)
+    write_bundle(revise(bundle, version, operating_points=points, validation=None), folder)
     return folder

@@ -2,33 +2,45 @@
 
 from collections.abc import Mapping
 
-from edge import Verifier
+from msgspec.structs import replace
+
 from edge.bundle import Bundle
 from edge.bundle.manifest import Calibration
 from trainer.corpus import Corpus
-from trainer.evaluation.protocol import score_forms
+from trainer.evaluation.protocol import KINDS, pooled
 from trainer.export import revise
-from trainer.thresholds import LIMITS, Limits
-from trainer.training import safe_point
+from trainer.thresholds import LIMITS, Limits, attempts_needed, safe_point
+from trainer.validation import HeldOut
 
 
 def calibrate(
     bundle: Bundle, corpus: Corpus, references: int = 5, limits: Mapping[str, Limits] = LIMITS
-) -> Bundle:
-    """The same model with new thresholds. The corpus's writers must be new to it."""
-    forms = score_forms(Verifier(bundle), corpus, references)
-    scores = forms[0]
-    manifest = bundle.manifest
+) -> tuple[Bundle, list[str]]:
+    """Return the same model with new thresholds, and a sentence on each limit left unshown.
+
+    The corpus's writers must be new to the model. Raises `CorpusError` if none can be verified.
+    """
+    manifest, held_out = bundle.manifest, HeldOut(corpus, references)
+    with_made_up = held_out.score([bundle])
+    forms = [held_out.without_made_up(scores) for scores in with_made_up]
+    genuine, skilled, random = (len(pooled(forms[0], kind)) for kind in KINDS)
+    default = manifest.default_operating_point
+    calibrated = skilled >= attempts_needed(
+        limits.get(default, LIMITS["standard"]).skilled_accepted
+    )
+
     points, shortfalls = dict(manifest.operating_points), []
     for name, wanted in limits.items():
-        before = points.get(name, points[manifest.default_operating_point])
+        before = manifest.operating_points.get(name, manifest.operating_points[default])
         points[name], missed = safe_point(forms, wanted, before)
+        if not calibrated:
+            # Lowering it would send more forgers to a teller, and nothing here shows how many.
+            points[name] = replace(points[name], reject=before.reject)
         shortfalls += [f"{name}: {sentence}" for sentence in missed]
-    calibration = Calibration(
-        writers=len(scores),
-        genuine=sum(len(writer.genuine) for writer in scores),
-        skilled=sum(len(writer.skilled) for writer in scores),
-        random=sum(len(writer.random) for writer in scores),
-        shortfalls=tuple(shortfalls),
-    )
-    return revise(bundle, operating_points=points, calibration=calibration)
+    calibration = Calibration(len(forms[0]), genuine, skilled, random, tuple(shortfalls))
+    return revise(
+        bundle,
+        operating_points=points,
+        calibration=calibration if calibrated else manifest.calibration,
+        validation=held_out.validate(with_made_up[-1], points[default]),
+    ), shortfalls

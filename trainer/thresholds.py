@@ -1,8 +1,10 @@
 """Set operating points from the scores of writers that the model has not seen."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from msgspec.structs import astuple
 from scipy.stats import binom
 
 from edge.arrays import Array
@@ -11,6 +13,10 @@ from edge.bundle.manifest import Agreement
 from trainer.evaluation.protocol import Scores, pooled
 
 CONFIDENCE = 0.9  # that the true rate is within the limit, were the attempts independent
+# Twenty writers' forgers can all happen to be poor. So `train` lowers the starter's thresholds
+# by at most this much, and with twenty writers only half of the way.
+MOST_LOOSENING = 1.5
+HALF_WAY_WRITERS = 20
 
 
 @dataclass(frozen=True)
@@ -71,13 +77,50 @@ def fit_operating_point(
         bound(skilled, limits.skilled_accepted, "skilled forgeries", accepted_before),
         bound(random, limits.random_accepted, "random forgeries", accepted_before),
     )
-    if before is None and not len(skilled):
-        # Strangers alone would set the bar far too low for a practised forger.
-        accept = max(accept, float(np.percentile(genuine, 15)))
     rejected_before = -before.reject if before else None
     reject = -bound(-genuine, limits.genuine_rejected, "genuine signatures", rejected_before)
     margin = before.update - before.accept if before else 0.6 * float(genuine.std())
     return OperatingPoint(min(reject, accept), accept, accept + margin), shortfalls
+
+
+def safe_point(
+    forms: list[Scores], limits: Limits, before: OperatingPoint | None = None
+) -> tuple[OperatingPoint, list[str]]:
+    """Return `fit_operating_point`'s result for customers both with and without their own model."""
+    fits = [fit_operating_point(scores, limits, before) for scores in forms]
+    rejects, accepts, updates = zip(*(astuple(point) for point, _ in fits), strict=True)
+    return OperatingPoint(min(rejects), max(accepts), max(updates)), fits[0][1]
+
+
+def moved_points(points: Mapping[str, OperatingPoint], scores: Scores) -> dict[str, OperatingPoint]:
+    """Return trusted points, raised where the scores break a limit and lowered where they allow."""
+    forged_writers = sum(len(writer.skilled) > 0 for writer in scores)
+    share = forged_writers / (forged_writers + HALF_WAY_WRITERS)
+    moved, more_lenient = {}, -np.inf
+    for name in sorted(points, key=lambda name: points[name].accept):
+        point, limits = points[name], LIMITS[name]
+        safe = fit_operating_point(scores, limits, point)[0].accept
+        needed = max(
+            _just_enough(pooled(scores, "skilled"), limits.skilled_accepted),
+            _just_enough(pooled(scores, "random"), limits.random_accepted),
+        )
+        lowered = point.accept - share * float(np.clip(point.accept - safe, 0, MOST_LOOSENING))
+        accept = more_lenient = max(needed, lowered, more_lenient, point.reject)
+        # What joins a template does lasting harm, so that bar only ever rises.
+        moved[name] = OperatingPoint(point.reject, accept, no_lower_than(point, accept).update)
+    return {name: moved[name] for name in points}
+
+
+def _just_enough(scores: Array, percent: float) -> float:
+    """The lowest threshold that at most `percent` of these very scores reach."""
+    falling = np.append(np.sort(scores)[::-1], -np.inf)
+    return float(np.nextafter(falling[int(len(scores) * percent / 100)], np.inf))
+
+
+def no_lower_than(point: OperatingPoint, accept: float) -> OperatingPoint:
+    """Return the point, with `accept` raised if need be and `update` as far above it as before."""
+    rise = max(accept - point.accept, 0)
+    return OperatingPoint(point.reject, point.accept + rise, point.update + rise)
 
 
 def fit_agreement(scores: Scores) -> Agreement:
@@ -92,5 +135,4 @@ def with_least_odds(point: OperatingPoint, limits: Limits) -> OperatingPoint:
 
     A few held-out writers can all happen to have poor forgers, however many their attempts.
     """
-    rise = max(float(np.log(60 / limits.skilled_accepted)) - point.accept, 0)
-    return OperatingPoint(point.reject, point.accept + rise, point.update + rise)
+    return no_lower_than(point, float(np.log(60 / limits.skilled_accepted)))

@@ -1,5 +1,6 @@
 """Small corpora and bundles, made once for each process."""
 
+import csv
 from functools import cache
 
 from firmware_bridge import write_signature
@@ -38,3 +39,7 @@ def write_corpus(folder, corpus):
             for index, signature in enumerate(signatures):
                 write_signature(signature, folder / writer.name / place / f"{index}.csv")
     return folder
+
+
+def rows_of(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))

@@ -1,28 +1,15 @@
-import csv
-import re
-from dataclasses import replace
-
 import numpy as np
 import pytest
-from playwright.sync_api import sync_playwright
 
 from edge import Verifier
-from edge.bundle import OperatingPoint
-from tests.prerequisites import require_program
-from tests.training.support import TINY, bundle_of, tiny, unseen, write_corpus
+from tests.training.support import TINY, rows_of, tiny, unseen, write_corpus
 from trainer.corpus import Writer, load_corpus
-from trainer.evaluation import evaluate, summarise
+from trainer.evaluation import evaluate
 from trainer.evaluation.arrangement import Arrangement
-from trainer.evaluation.figures import cllr
-from trainer.evaluation.protocol import WriterScores
-from trainer.export import write_bundle
 from trainer.fitting import extractor
-from trainer.report import tradeoff
 from trainer.research.reproduction import ivector
 from trainer.research.workbench import grid
 from trainer.training import fit_files, uncalibrated
-
-HOSTILE = "=1+1 <img src=x onerror=alert(1)>"
 
 
 @pytest.fixture
@@ -48,10 +35,6 @@ def spy(monkeypatch, module, name, interrupt_at=None):
 
     monkeypatch.setattr(module, name, counted)
     return calls
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
 def test_a_sweep_shares_stages_resumes_and_equals_separate_runs(
@@ -104,88 +87,6 @@ def test_drawn_references_never_include_a_probe():
     assert drawn[3:] == [*range(10, 20)]
     assert {0, 1, 2} != set(drawn[:3]) < set(range(10))
     assert sorted(Arrangement(3, draws=1).arrange(writer, rng).genuine) == [*range(20)]
-
-
-def test_the_tradeoff_agrees_with_the_summary_and_holds_its_rates():
-    rng = np.random.default_rng(0)
-    scores = [
-        WriterScores(str(n), rng.normal(2, 1, 15), rng.normal(0, 1, 20), rng.normal(-9, 1, 50))
-        for n in range(20)
-    ]
-    figures = summarise(scores, OperatingPoint(0, 1, 2))
-    [(_, errors)] = tradeoff.choices([scores], np.array([1.0]))
-    assert errors["skilled"] == pytest.approx(
-        (figures.skilled.accepted, *figures.skilled.accepted_interval)
-    )
-    assert errors["genuine"].value == pytest.approx(100 - figures.genuine.accepted)
-    assert errors["random"] == (0, 0, 0.3)  # none in 1,000 does not mean never
-    fixed = tradeoff.at_fixed_rates([scores], "skilled")
-    rates = [choice and choice.errors["skilled"].value for choice in fixed.values()]
-    assert rates == [None, None, 1, 2, 5, 10]
-
-
-def test_true_likelihood_ratios_are_shown_as_calibrated():
-    genuine = np.random.default_rng(0).normal(2, 2, 50_000)  # variance twice the mean
-    scores, shares = tradeoff.reliability(genuine, -genuine[:20_000])
-    assert shares == pytest.approx(1 / (1 + np.exp(-scores)), abs=0.02)
-    assert cllr(np.zeros(3), np.zeros(5)) == pytest.approx(1)
-
-
-@pytest.fixture
-def report(tmp_path, office_cli):
-    def run(corpus, *options):
-        outputs = ["--report", tmp_path / "r.html", "--scores", tmp_path / "s.csv", "--json"]
-        ran = office_cli("evaluate", write_corpus(tmp_path / "corpus", corpus), *outputs, *options)
-        assert ran.status == 0, ran.err
-        return ran.facts, tmp_path / "r.html", rows_of(tmp_path / "s.csv")
-
-    return run
-
-
-def mislabelled():
-    """The first writer's "forgeries" are genuine, so they head the worst writers."""
-    first, *others = (
-        replace(w, genuine=w.genuine[:9], forgeries=w.forgeries[:4]) for w in unseen()[:3]
-    )
-    return [Writer(HOSTILE, first.genuine, first.genuine[:4]), *others]
-
-
-def test_the_report_stands_alone_and_names_stay_text(report):
-    facts, page, rows = report(mislabelled())
-    html = page.read_text(encoding="utf-8")
-    assert html.count("data:image/svg+xml") == 6
-    assert all(address.startswith("data:") for address in re.findall('(?:src|href)="(.*?)"', html))
-    assert HOSTILE not in html
-    assert rows[0]["writer"] == f"'{HOSTILE}"
-    accepted = [row["decision"] == "accept" for row in rows if row["kind"] == "skilled"]
-    assert (len(accepted), 100 * np.mean(accepted)) == pytest.approx(
-        (facts["skilled"]["attempts"], facts["skilled"]["accepted"])
-    )
-
-
-def test_a_report_without_skilled_forgeries_warns_of_it(report, tmp_path):
-    write_bundle(bundle_of("combined"), tmp_path / "combined")
-    corpus = [Writer(writer.name, writer.genuine[:7]) for writer in unseen()[:3]]
-    _, page, rows = report(corpus, "--bundle", tmp_path / "combined", "--adapt")
-    assert "no skilled forgeries" in page.read_text(encoding="utf-8")
-    assert {row["run"] for row in rows} == set("01234")
-
-
-@pytest.mark.system
-def test_the_slider_shows_what_the_scores_say(report):
-    _, path, rows = report(mislabelled())
-    genuine = np.array([float(row["score"]) for row in rows if row["kind"] == "genuine"])
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=require_program("chromium")).new_page()
-        faults = []
-        page.on("pageerror", lambda error: faults.append(error))
-        page.goto(path.as_uri())
-        page.locator("#slider").press("End")
-        threshold, shown = (float(page.inner_text(name)) for name in ("#threshold", "#genuine b"))
-        assert shown == pytest.approx(1000 * np.mean(genuine < threshold), abs=1)
-        assert page.inner_text("#worst tr:nth-child(2) th") == HOSTILE
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth)")
-        assert not faults
 
 
 @pytest.mark.system

@@ -10,16 +10,19 @@ import joblib
 import msgspec
 
 from edge.bundle import Bundle
-from edge.bundle.manifest import Label
+from edge.bundle.manifest import Label, Validation
 from edge.cli import report, say
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES
 from firmware_bridge import PenproofError
 from trainer.corpus import CorpusError, Writer, open_corpus, read_all
+from trainer.evaluation.comparison import RATE_LABELS
 from trainer.evaluation.protocol import STRANGERS
 from trainer.export import revise, write_bundle
+from trainer.release_check import clear_losses
 from trainer.scale.checkpoints import Checkpoints, resumable
 from trainer.scale.unreadable import without_unreadable
 from trainer.scale.workers import workers
+from trainer.tables import aligned
 
 MAX_DEFAULT_WORKERS = 4  # each takes 300 MB or more
 
@@ -118,18 +121,19 @@ def readable(args: argparse.Namespace, folders: Sequence[Path]) -> list[Writer]:
     corpus, faults = without_unreadable(
         [each for folder in folders for each in open_corpus(folder)]
     )
-    _name_faults(args, faults)
+    name_faults(args, faults)
     return corpus
 
 
 def in_memory(args: argparse.Namespace, folder: Path) -> list[Writer]:
     """Like `readable`, for a corpus to test on."""
     corpus, faults = read_all(open_corpus(folder))
-    _name_faults(args, list(faults.values()))
+    name_faults(args, list(faults.values()))
     return corpus
 
 
-def _name_faults(args: argparse.Namespace, faults: Sequence[str]) -> None:
+def name_faults(args: argparse.Namespace, faults: Sequence[str]) -> None:
+    """Name each unusable file, and raise `CorpusError` unless the options say to go on."""
     for fault in faults:
         say(fault)
     if faults and not args.skip_unreadable:
@@ -150,4 +154,19 @@ def save_bundle(args: argparse.Namespace, bundle: Bundle, **details: object) -> 
     write_bundle(bundle, args.out, args.overwrite)
     version, size = bundle.manifest.version, sum(map(len, bundle.files.values()))
     facts = {"bundle": str(args.out), "version": version, "bytes": size, **details}
-    report(args, facts, f"wrote {version} to {args.out} ({size / 1e6:.1f} MB)")
+    text = f"wrote {version} to {args.out} ({size / 1e6:.1f} MB)"
+    if validation := bundle.manifest.validation:
+        facts["validation"] = msgspec.to_builtins(validation)
+        text += f"\n\n{_beside_starter(validation)}"
+    report(args, facts, text)
+    if losses := clear_losses(bundle.manifest):
+        say(f"this bundle is clearly worse than the starter ({'; '.join(losses)})")
+
+
+def _beside_starter(validation: Validation) -> str:
+    heading = f"{validation.writers} held-out writers, {validation.forgeries} forgeries"
+    rows = (
+        [RATE_LABELS[name], f"{rate.bundle:.2f}%", f"{rate.starter:.2f}%"]
+        for name, rate in validation.rates.items()
+    )
+    return aligned([heading, "this bundle", "the starter"], rows)

@@ -12,10 +12,13 @@ from trainer.commands._options import (
     add_bundle_option,
     add_output_options,
     add_references_option,
+    add_skip_option,
+    add_workers_option,
+    readable,
     save_bundle,
 )
-from trainer.corpus import load_corpus
 from trainer.export import DEFAULT_OPERATING_POINT, check_destination
+from trainer.scale.workers import workers
 from trainer.thresholds import LIMITS, Limits
 
 
@@ -32,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="PERCENT",
             help=f"the limit at the {DEFAULT_OPERATING_POINT} point (default: {default})",
         )
+    add_skip_option(parser)
+    add_workers_option(parser)
     add_json_option(parser)
 
 
@@ -45,11 +50,20 @@ def run(args: argparse.Namespace) -> int:
     check_destination(args.out, args.overwrite)
     asked = Limits(args.skilled_accepted, args.random_accepted, args.genuine_rejected)
     limits = LIMITS | {DEFAULT_OPERATING_POINT: asked}
-    bundle = calibrate(
-        Verifier.load(args.bundle).bundle, load_corpus(args.corpus), args.references, limits
-    )
-    calibration = msgspec.to_builtins(bundle.manifest.calibration)
-    for shortfall in calibration["shortfalls"]:
+    original = Verifier.load(args.bundle).bundle
+    with workers(args.workers):
+        corpus = readable(args, [args.corpus])
+        bundle, shortfalls = calibrate(original, corpus, args.references, limits)
+    for shortfall in shortfalls:
         say(f"{shortfall}, so that threshold was not loosened")
-    save_bundle(args, bundle, calibration=calibration)
+    if not bundle.manifest.calibrated:
+        say("the bundle is still not calibrated: that takes more real forgeries")
+    calibration = msgspec.to_builtins(bundle.manifest.calibration)
+    save_bundle(
+        args,
+        bundle,
+        calibrated=bundle.manifest.calibrated,
+        calibration=calibration,
+        shortfalls=shortfalls,
+    )
     return 0

@@ -7,7 +7,7 @@ from itertools import product
 from pathlib import Path
 
 from edge.bundle import STARTER, OperatingPoint, read_bundle
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report
 from trainer.commands._options import (
     add_bundle_option,
     add_references_option,
@@ -15,8 +15,8 @@ from trainer.commands._options import (
     add_strangers_option,
     add_workers_option,
     check_writable,
-    in_memory,
 )
+from trainer.commands._report import add_report_option, read_with_files, write_report
 from trainer.evaluation import Figures, score_adapting, score_corpus, summarise
 from trainer.evaluation.protocol import KINDS, Scores
 from trainer.evaluation.research import MOST_REFERENCES, ResearchVerifier
@@ -36,14 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--forgeries-first", action="store_true", help="--adapt, with the forgers coming first"
     )
-    parser.add_argument(
-        "--report",
-        type=Path,
-        nargs="?",
-        const=Path("report.html"),
-        metavar="HTML",
-        help="write a page of charts (default: %(const)s)",
-    )
+    add_report_option(parser)
     parser.add_argument("--scores", type=Path, metavar="CSV", help="write every score")
     add_skip_option(parser)
     add_workers_option(parser)
@@ -54,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
     check_writable(args.report, args.scores)
     bundle = read_bundle(args.bundle or STARTER)
     verifier = ResearchVerifier(bundle, args.operating_point)
-    corpus = in_memory(args, args.corpus)
+    corpus, files = read_with_files(args)
     protocol = (verifier, corpus, args.references, args.strangers)
     adapt = args.adapt or args.forgeries_first
     with workers(args.workers):
@@ -65,6 +58,7 @@ def run(args: argparse.Namespace) -> int:
     figures = summarise(runs[0], verifier.thresholds, *runs[1:])
     facts = {
         "bundle": verifier.bundle.manifest.version,
+        "corpus": str(args.corpus),
         "operating_point": verifier.operating_point,
         "references": args.references,
         "adapt": adapt,
@@ -74,12 +68,8 @@ def run(args: argparse.Namespace) -> int:
     if args.scores:
         write_csv(args.scores, COLUMNS, _rows(runs, verifier.thresholds))
     if args.report:
-        from trainer.report.page import render  # matplotlib is slow to import
-
-        remembering = ResearchVerifier(bundle, args.operating_point, memory={})
-        args.report.write_text(render(remembering, corpus, runs, terms), encoding="utf-8")
-        say(f"wrote {args.report}")
-    heading = f"{facts['bundle']} on {figures.writers} writers: {terms}"
+        write_report(args, corpus, files, terms, verifier, runs)
+    heading = f"{facts['bundle']} on {figures.writers} writers of {args.corpus}: {terms}"
     report(args, facts | asdict(figures), f"{heading}\n{_table(figures, verifier.operating_point)}")
     return 0
 

@@ -38,6 +38,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="add N made-up writers to the fit",
     )
+    parser.add_argument(
+        "--from-scratch",
+        action="store_true",
+        help="fit every part anew, as --recipe, --set and --synthetic do, and not from the starter",
+    )
     parser.add_argument("--seed", type=whole_number(0, 2**32), default=0)
     add_run_options(parser, work_default="beside the bundle")
     add_json_option(parser)
@@ -49,8 +54,8 @@ def run(args: argparse.Namespace) -> int:
     extra = open_synthetic(range(1000, 1000 + args.synthetic))
     with long_run(args, out.parent, "train", out) as checkpoints:
         corpus = readable(args, args.corpora)
-        bundle, shortfalls = train(corpus, recipe, args.seed, extra, checkpoints)
-        save_bundle(args, bundle)
-    for shortfall in shortfalls:
-        say(f"held-out writers: {shortfall}; the threshold is a cautious estimate")
+        bundle, notes = train(corpus, recipe, args.seed, extra, checkpoints, args.from_scratch)
+        save_bundle(args, bundle, notes=notes)
+    for note in notes:
+        say(note)
     return 0

@@ -55,7 +55,7 @@ def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figu
 
 
 def equal_error_rate(genuine: Array, forged: Array) -> float:
-    return _EqualError([genuine], [forged])(np.ones(1))
+    return EqualError([genuine], [forged])(np.ones(1))
 
 
 def cllr(genuine: Array, forged: Array) -> float:
@@ -68,7 +68,7 @@ def writer_eers(scores: Scores) -> list[float]:
     return [equal_error_rate(writer.genuine, writer.skilled) for writer in scores]
 
 
-class _EqualError:
+class EqualError:
     """The EER for any weighting of the writers. It sorts once, so that a bootstrap is cheap."""
 
     def __init__(self, genuine: Sequence[Array], forged: Sequence[Array]) -> None:
@@ -94,7 +94,7 @@ def eer_with_interval(runs: list[Scores], kind: str) -> tuple[float | None, Inte
     if not any(len(getattr(writer, kind)) for writer in runs[0]):
         return None, None
     rates = [
-        _EqualError([writer.genuine for writer in run], [getattr(writer, kind) for writer in run])
+        EqualError([writer.genuine for writer in run], [getattr(writer, kind) for writer in run])
         for run in runs
     ]
     return bootstrap(lambda weights: np.mean([rate(weights) for rate in rates]), len(runs[0]))

@@ -1,7 +1,7 @@
 """The evaluation protocol: the first N genuine signatures enrol, and all the rest are probes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
@@ -40,7 +40,9 @@ def pooled(scores: Scores, kind: str) -> Array:
 
 
 @dataclass(frozen=True)
-class _Case:
+class Case:
+    """One writer's enrolment, and the probes of each kind."""
+
     name: str
     references: list[Prepared]
     personal: bytes | None
@@ -61,10 +63,12 @@ def score_corpus(
     return [*chain.from_iterable(each(work, _blocks(corpus, references), "scoring"))]
 
 
-def score_forms(verifier: Verifier, corpus: Corpus, references: int = 5) -> list[Scores]:
+def score_forms(
+    verifier: Verifier, corpus: Corpus, references: int = 5, strangers: int = STRANGERS
+) -> list[Scores]:
     """The scores of each way in which the bundle may decide: shared, and then per writer."""
     forms = [False, True] if verifier.bundle.manifest.settings.personal else [False]
-    return [score_corpus(verifier, corpus, references, personal=form) for form in forms]
+    return [score_corpus(verifier, corpus, references, strangers, form) for form in forms]
 
 
 def score_adapting(
@@ -82,6 +86,15 @@ def score_adapting(
     work = partial(_adapt_block, verifier, references, strangers, forgeries_first)
     by_block = each(work, _blocks(corpus, references), "scoring")
     return [[*chain.from_iterable(run)] for run in zip(*by_block, strict=True)]
+
+
+def cases_of(
+    verifier: Verifier, corpus: Corpus, references: int, strangers: int, names: Collection[str]
+) -> Iterator[Case]:
+    """Yield the cases that `score_corpus` scores for the writers with these names."""
+    for block in _blocks(corpus, references):
+        if any(writer.name in names for writer in block):
+            yield from _cases(verifier, block, references, strangers, True, names)
 
 
 def _blocks(corpus: Corpus, references: int) -> list[Corpus]:
@@ -115,7 +128,7 @@ def _adapt_block(
 
 
 def _adapt(
-    verifier: Verifier, case: _Case, rng: np.random.Generator, forgeries_first: bool
+    verifier: Verifier, case: Case, rng: np.random.Generator, forgeries_first: bool
 ) -> WriterScores:
     forged = np.arange(len(case.skilled) + len(case.genuine)) < len(case.skilled)
     if not forgeries_first:
@@ -141,8 +154,13 @@ def _score(verifier: Verifier, template: Template, probes: Iterable[Prepared]) -
 
 
 def _cases(
-    verifier: Verifier, corpus: Corpus, references: int, strangers: int, personal: bool
-) -> Sequence[_Case]:
+    verifier: Verifier,
+    corpus: Corpus,
+    references: int,
+    strangers: int,
+    personal: bool,
+    names: Collection[str] | None = None,
+) -> Sequence[Case]:
     """A case for each writer who has a genuine signature beyond the references."""
     bundle = verifier.bundle
     personalise = Personaliser(bundle) if personal and bundle.manifest.settings.personal else None
@@ -159,9 +177,9 @@ def _cases(
         chosen = (start + rng.choice(others, min(strangers, others), replace=False)) % len(
             everybody
         )
-        if len(own) > references:
+        if len(own) > references and (names is None or writer.name in names):
             random = [everybody[index] for index in chosen]
             enrolled, later = own[:references], own[references:]
             model = personalise(enrolled) if personalise else None
-            cases.append(_Case(writer.name, enrolled, model, later, forged, random))
+            cases.append(Case(writer.name, enrolled, model, later, forged, random))
     return cases

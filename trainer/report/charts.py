@@ -3,6 +3,7 @@
 import base64
 import io
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,37 +18,64 @@ from trainer.report.tradeoff import Rate, reliability
 # These stay apart for colour-blind readers.
 COLOURS = {"genuine": "#0072b2", "skilled": "#d55e00", "random": "#777777"}
 LABELS = {"genuine": "genuine", "skilled": "skilled forgeries", "random": "random forgeries"}
-DET_TICKS = np.array([0.1, 0.5, 1, 2, 5, 10, 20, 40, 60])
+DET_TICKS = np.array([0.1, 0.5, 2, 5, 10, 20, 40, 60])
+DET_LIMITS = ndtri([0.0005, 0.7])
 DET_POINTS = 400
 
 Pooled = Mapping[str, Array]  # by kind
 
 
 def det(scores: Pooled, points: Mapping[str, OperatingPoint]) -> str:
-    axes = _axes("forgeries accepted (FAR), %", "genuine not accepted (FRR), %")
-    genuine = np.sort(scores["genuine"])
-    limits = ndtri([0.0005, 0.7])
-
-    def place(forged: Array, thresholds: Array) -> Array:
-        accepted = 1 - np.sort(forged).searchsorted(thresholds) / len(forged)
-        return np.asarray(ndtri([accepted, genuine.searchsorted(thresholds) / len(genuine)]))
-
-    forgeries = {kind: each for kind, each in scores.items() if kind != "genuine"}
-    for kind, forged in forgeries.items():
-        # Evenly spaced on the chart's own scale, so that the tails keep their detail.
-        shares = expit(np.linspace(-8, 8, DET_POINTS))
-        thresholds = np.sort(np.append(np.quantile(forged, shares), np.quantile(genuine, shares)))
-        axes.plot(*place(forged, thresholds).clip(-9, 9), color=COLOURS[kind], label=LABELS[kind])
-    hardest = next(iter(forgeries.values()))
+    axes = _det_axes()
+    forgeries = [kind for kind in scores if kind != "genuine"]
+    for kind in forgeries:
+        _det_curve(axes, scores, kind, color=COLOURS[kind], label=LABELS[kind])
     for name, point in points.items():
-        x, y = place(hardest, np.array(point.accept)).clip(*limits)
-        axes.plot(x, y, "o", color="black", clip_on=False)
-        axes.annotate(name, (x, y), (6, 4), textcoords="offset points")
-    axes.plot(limits, limits, ":", color="grey", label="equal error")
+        axes.annotate(
+            name, _det_dot(axes, scores, forgeries[0], point), (6, 4), textcoords="offset points"
+        )
+    return _picture(axes)
+
+
+def det_of_bundles(bundles: Mapping[str, tuple[Pooled, OperatingPoint]], kind: str) -> str:
+    """Draw two bundles' curves for one kind of forgery, the first dashed."""
+    axes = _det_axes()
+    styles = [("--", COLOURS["random"]), ("-", COLOURS["genuine"])]
+    for (name, (scores, point)), (line, colour) in zip(bundles.items(), styles, strict=True):
+        _det_curve(axes, scores, kind, color=colour, linestyle=line, label=name)
+        _det_dot(axes, scores, kind, point, colour)
+    return _picture(axes)
+
+
+def _det_axes() -> Axes:
+    axes = _axes("forgeries accepted (FAR), %", "genuine not accepted (FRR), %")
+    axes.plot(DET_LIMITS, DET_LIMITS, ":", color="grey", label="equal error")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_ticks(ndtri(DET_TICKS / 100), [f"{tick:g}" for tick in DET_TICKS])
-    axes.set(xlim=limits, ylim=limits)
-    return _picture(axes)
+    axes.set(xlim=DET_LIMITS, ylim=DET_LIMITS)
+    return axes
+
+
+def _det_curve(axes: Axes, scores: Pooled, kind: str, **style: Any) -> None:
+    # Evenly spaced on the chart's own scale, so that the tails keep their detail.
+    shares = expit(np.linspace(-8, 8, DET_POINTS))
+    thresholds = np.sort(np.ravel([np.quantile(scores[k], shares) for k in (kind, "genuine")]))
+    axes.plot(*_det_places(scores, kind, thresholds).clip(-9, 9), **style)
+
+
+def _det_dot(
+    axes: Axes, scores: Pooled, kind: str, point: OperatingPoint, colour: str = "black"
+) -> tuple[float, float]:
+    x, y = _det_places(scores, kind, np.array(point.accept)).clip(*DET_LIMITS)
+    axes.plot(x, y, "o", color=colour, clip_on=False)
+    return x, y
+
+
+def _det_places(scores: Pooled, kind: str, thresholds: Array) -> Array:
+    forged, genuine = (
+        np.sort(scores[k]).searchsorted(thresholds) / len(scores[k]) for k in (kind, "genuine")
+    )
+    return np.asarray(ndtri([1 - forged, genuine]))
 
 
 def distributions(scores: Pooled, point: OperatingPoint) -> str:
@@ -60,6 +88,7 @@ def distributions(scores: Pooled, point: OperatingPoint) -> str:
     axes.axvline(point.reject, color="black", linestyle=":", label="rejected below")
     axes.axvline(point.accept, color="black", label="accepted from")
     axes.set(xlim=edges[[0, -1]])
+    axes.locator_params(nbins=7)
     return _picture(axes)
 
 
@@ -93,20 +122,23 @@ def scatter(points: Array, maps: Maps) -> str:
 
 
 def _axes(x_label: str, y_label: str) -> Axes:
-    axes = Figure(figsize=(5.4, 4.2), layout="constrained").add_subplot()
+    # Small, so that the lettering can still be read when the chart is as narrow as a phone.
+    axes = Figure(figsize=(4.4, 3.9), layout="constrained").add_subplot()
     axes.set(xlabel=x_label, ylabel=y_label)
     axes.grid(alpha=0.25)
     return axes
 
 
 def _picture(axes: Axes) -> str:
-    axes.legend(fontsize="small")
-    figure = axes.get_figure(root=True)
+    file, figure = io.BytesIO(), axes.get_figure(root=True)
     assert figure
-    return data_address(figure)
-
-
-def data_address(figure: Figure) -> str:
-    file = io.BytesIO()
+    figure.legend(
+        loc="outside lower center",
+        ncols=3,
+        fontsize="small",
+        frameon=False,
+        columnspacing=1,
+        handlelength=1.4,
+    )
     figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"

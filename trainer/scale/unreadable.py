@@ -19,8 +19,16 @@ def without_unreadable(corpus: Corpus) -> tuple[list[Writer], list[str]]:
         assert isinstance(signatures, OnDemand)
         return OnDemand([source for source in signatures.sources if str(source) not in faults])
 
+    def sittings(writer: Writer) -> list[int]:
+        assert isinstance(writer.genuine, OnDemand)
+        pairs = zip(writer.genuine.sources, writer.sittings, strict=False)
+        return [sitting for source, sitting in pairs if str(source) not in faults]
+
     kept = [
-        replace(w, genuine=readable(w.genuine), forgeries=readable(w.forgeries)) for w in corpus
+        replace(
+            w, genuine=readable(w.genuine), forgeries=readable(w.forgeries), sittings=sittings(w)
+        )
+        for w in corpus
     ]
     return kept, list(faults.values())
 
