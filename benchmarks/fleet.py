@@ -11,9 +11,9 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.bundle import STARTER
-from edge.fleet.identity import identity_line
 from edge.fleet.sources import Source
 from edge.fleet.updating import trust, update
+from edge.store.identities import identity_line
 from edge.store.store import Store
 from firmware_bridge.synthetic import Writer
 from rigs.customers import populate

@@ -7,9 +7,9 @@ import msgspec
 
 from edge.cli import add_json_option, report
 from edge.errors import FleetError
-from edge.fleet.identity import given_identity, parse_identity
 from edge.fleet.roster_lookup import signer
 from edge.kiosk.receipts import check_receipt, claimed_kiosk, find_receipt
+from edge.store.identities import given_identity, parse_identity
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from edge.cli import add_json_option, report_done, say
 from edge.commands._customer import named_lines
 from edge.commands._state import add_state_option, operator
+from edge.fleet.local_member import open_kiosk
 from edge.fleet.transfer import import_pack
 
 COUNTS = ("added", "replaced", "updated", "given_model", "mended", "unchanged", "erased", "barred")
@@ -18,7 +19,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    result = import_pack(args.state, args.pack, actor=operator())
+    with open_kiosk(args.state) as kiosk:
+        result = import_pack(kiosk, args.pack, actor=operator())
     counts = {name: result.counts[name] for name in COUNTS}
     summary = ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in counts.items())
     facts = {

@@ -1,29 +1,36 @@
-"""The kiosk's end of `penproof-train push`.
+"""The kiosk's end of `penproof-train push` and `sync`.
 
-It applies the zipped repository on standard input, if there is one, and prints where it stands.
+Given a zipped repository on standard input, or nothing, it applies that and prints where it stands.
+Given a zipped mailbox, it does the same exchange as with a stick and writes the mailbox back.
 """
 
 import argparse
-import io
 import socket
 import sys
+import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
-from edge.bundle import MAX_BUNDLE_BYTES
-from edge.commands._state import add_state_option
+from edge.commands._state import add_state_option, operator
 from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
+from edge.fleet.exchange import Exchange
+from edge.fleet.local_member import open_kiosk
+from edge.fleet.mailbox import FOR_KIOSK, FOR_OFFICE, TICKET, Mailbox, spare_bytes
 from edge.fleet.release import KioskStatus
-from edge.fleet.sources import Source
+from edge.fleet.sources import CHUNK_BYTES, Source
 from edge.fleet.updating import update
 from edge.kiosk.status import status
 from edge.store.documents import encode
+from edge.store.folder import scratch
 from edge.store.ledger import read_ledger
 from edge.store.settings import load_settings
+from edge.store.store import Store
+from edge.store.sync_status import exchanging
+from edge.store.tallies import Tally
 from firmware_bridge import PenproofError
-
-MAX_ARCHIVE_BYTES = 2 * MAX_BUNDLE_BYTES
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,15 +41,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    archive = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(MAX_ARCHIVE_BYTES + 1)
-    refusal = None
-    try:
-        if archive:
-            _apply(args.state, archive)
-    except PenproofError as error:
-        refusal = str(error)
-    ledger, facts = read_ledger(args.state), status(args.state, thorough=False)
-    problems = facts["problems"] + (_daemon_problems(args.state) if args.daemon else [])
+    state, refusal = args.state, None
+    # Beside the store, since /tmp may be in memory and a first pack holds every customer.
+    folder = state if state.is_dir() else Path(tempfile.gettempdir())
+    with tempfile.TemporaryFile(dir=folder) as request:
+        archive = _spooled(request, spare_bytes(folder))
+        if archive and TICKET in archive.namelist():
+            _exchange(state, archive)
+            return 0
+        try:
+            if archive and update(state, Source(zipfile.Path(archive))) == "updated":
+                log_change(state, "updated", serving(state))
+        except PenproofError as error:
+            refusal = str(error)
+    ledger, facts = read_ledger(state), status(state, thorough=False)
+    problems = facts["problems"] + (_daemon_problems(state) if args.daemon else [])
     answer = KioskStatus(
         ledger.repository_version,
         ledger.active.release,
@@ -50,9 +63,35 @@ def run(args: argparse.Namespace) -> int:
         facts["bundle_version"],
         refusal,
         tuple(problems),
+        _tallies(state),
     )
     print(encode(answer).decode())
     return 0
+
+
+def _spooled(file: IO[bytes], room: int) -> zipfile.ZipFile | None:
+    while not sys.stdin.isatty() and (chunk := sys.stdin.buffer.read(CHUNK_BYTES)):
+        if file.tell() + len(chunk) > room:
+            raise FleetError("the push is too large for the room on this kiosk's disk")
+        file.write(chunk)
+    try:
+        return zipfile.ZipFile(file) if file.tell() else None
+    except zipfile.BadZipFile as error:
+        raise FleetError("the push was cut short, or is not a zip archive") from error
+
+
+def _exchange(state: Path, archive: zipfile.ZipFile) -> None:
+    with exchanging(state), open_kiosk(state) as kiosk, scratch(state) as folder:
+        mailbox = Mailbox(folder)
+        mailbox.unzip_from(archive, FOR_KIOSK)
+        Exchange(operator()).use(kiosk, mailbox)
+        mailbox.zip_into(sys.stdout.buffer, FOR_OFFICE)
+
+
+def _tallies(state: Path) -> tuple[Tally, ...]:
+    with suppress(PenproofError, OSError), Store.open(state) as store:  # `status` names the fault
+        return store.tallies.latest()
+    return ()
 
 
 def _daemon_problems(state: Path) -> list[str]:
@@ -62,14 +101,3 @@ def _daemon_problems(state: Path) -> list[str]:
     except OSError:
         return ["the daemon is not running"]
     return []
-
-
-def _apply(state: Path, archive: bytes) -> None:
-    if len(archive) > MAX_ARCHIVE_BYTES:
-        raise FleetError(f"the push is too large: over {MAX_ARCHIVE_BYTES >> 20} MiB")
-    try:
-        source = Source(zipfile.Path(io.BytesIO(archive)))
-    except zipfile.BadZipFile as error:
-        raise FleetError("the push was cut short, or is not a zip archive") from error
-    if update(state, source) == "updated":
-        log_change(state, "updated", serving(state))

@@ -16,10 +16,11 @@ from tuf.api.exceptions import LengthOrHashMismatchError, RepositoryError
 from tuf.api.metadata import Metadata, Root, Snapshot, TargetFile, Targets
 
 from edge.errors import FleetError
-from edge.fleet.release import RELEASE, ROSTER, Roster
+from edge.fleet.release import RELEASE, ROSTER
 from edge.fleet.trust import parse_root
 from edge.store.documents import decode
 from edge.store.ledger import Release
+from edge.store.roster import Roster
 
 
 @dataclass(frozen=True)

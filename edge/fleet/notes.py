@@ -1,14 +1,20 @@
 """Small signed statements between members: a ticket, a field report, a confirmation."""
 
+from pathlib import Path
 from typing import ClassVar, TypeVar
 
+import pyrage
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.errors import FleetError
-from edge.fleet.identity import identity_line, parse_identity
-from edge.fleet.release import Member, Roster
 from edge.store.documents import Document, decode, encode
+from edge.store.files import write_private
+from edge.store.identities import age_identity, identity_line, parse_identity
+from edge.store.roster import Member, Roster
+
+# Twice a report with all the days and confirmations that it may hold.
+MAX_NOTE_BYTES = 4 << 20
 
 
 class Note(Document, frozen=True):
@@ -43,3 +49,25 @@ def check_note(signed: SignedNote, kind: type[N], roster: Roster) -> tuple[Membe
 
 def _message(kind: type[Note], text: str) -> bytes:
     return f"penproof {kind.KIND}\n{text}".encode()
+
+
+def write_note(path: Path, note: Note, key: Ed25519PrivateKey, *readers: Member) -> None:
+    """Sign a note and write it so that only `readers` can open it."""
+    recipients = [pyrage.ssh.Recipient.from_str(reader.identity) for reader in readers]
+    write_private(path, pyrage.encrypt(encode(sign_note(note, key)), recipients))
+
+
+def read_note(path: Path, kind: type[N], key: Ed25519PrivateKey, roster: Roster, signer: str) -> N:
+    """Open and check a note. Raises FleetError unless the member named `signer` made it."""
+    with path.open("rb") as file:
+        sealed = file.read(MAX_NOTE_BYTES + 1)
+    if len(sealed) > MAX_NOTE_BYTES:
+        raise FleetError(f"the {kind.KIND} is too large: over {MAX_NOTE_BYTES >> 20} MiB")
+    try:
+        opened = pyrage.decrypt(sealed, [age_identity(key)])
+    except (pyrage.DecryptError, OSError) as error:
+        raise FleetError(f"the {kind.KIND} is cut short, altered, or for somebody else") from error
+    member, note = check_note(decode(opened, SignedNote, f"the {kind.KIND}"), kind, roster)
+    if member.name != signer:
+        raise FleetError(f"the {kind.KIND} was signed by {member.name}, and not by {signer}")
+    return note

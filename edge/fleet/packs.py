@@ -16,18 +16,18 @@ from pathlib import Path
 import pyrage
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 from msgspec import Struct, msgpack
 from msgspec.structs import replace
 
 from edge.errors import FleetError
-from edge.fleet.identity import identity_line, parse_identity
-from edge.fleet.release import Member, Roster
+from edge.policy.acknowledgements import Cover
 from edge.policy.names import customer_digest
 from edge.policy.records import Record
 from edge.store.documents import Document, decode, encode
 from edge.store.files import private_draft
+from edge.store.identities import age_identity, identity_line, parse_identity
 from edge.store.records_format_1 import OldCustomer, OldErasure
+from edge.store.roster import Member, Roster
 
 HEADER = "pack.json"
 PART_BYTES = 2 << 20
@@ -40,6 +40,7 @@ class Preface(Struct, frozen=True):
 
     made: float = 0.0  # by the sender's clock
     complete: bool = False  # it holds all that its sender knows, and the sender is not behind
+    cover: Cover | None = None  # if it holds only changes
 
 
 class Part(Struct, frozen=True):
@@ -73,7 +74,7 @@ def write_pack(
     overwrite: bool = False,
 ) -> list[Member]:
     """Write a pack for the members named in `to`, or for all the others, and return them."""
-    sender = _member(roster, identity_line(key.public_key()), "this kiosk")
+    sender = roster.admitted(identity_line(key.public_key()), "this kiosk")
     others = [name for name in roster.current if name != sender.name]
     members = [roster.named(name) for name in dict.fromkeys(to or others)]
     if not members:
@@ -128,15 +129,14 @@ def _converted(part: _PartOfFormat1, erasures: dict[bytes, Record]) -> tuple[Rec
 def _parts(
     path: Path, key: Ed25519PrivateKey, roster: Roster
 ) -> Iterator[tuple[Member, Part, _PartOfFormat1 | None]]:
-    receiver = _member(roster, identity_line(key.public_key()), "this kiosk")
-    secret = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    receiver = roster.admitted(identity_line(key.public_key()), "this kiosk")
     try:
         with zipfile.ZipFile(path) as archive:
             version = decode(_read(archive, HEADER), Document, str(path), FORMAT).format
             if _key_name(receiver.identity) not in archive.namelist():
                 raise FleetError(f"{path} is not addressed to {receiver.name}")
             sealed_key = _read(archive, _key_name(receiver.identity))
-            opened = pyrage.decrypt(sealed_key, [pyrage.ssh.Identity.from_buffer(secret)])
+            opened = pyrage.decrypt(sealed_key, [age_identity(key)])
             pack_key = pyrage.x25519.Identity.from_str(opened.decode())
             first = None
             for number in count():
@@ -171,22 +171,13 @@ def _signed_as(version: int) -> bytes:
 
 
 def _signer(envelope: _Envelope, version: int, roster: Roster) -> Member:
-    sender = _member(roster, envelope.sender, "the pack's sender")
+    sender = roster.admitted(envelope.sender, "the pack's sender")
     signed = _signed_as(version) + envelope.part
     try:
         parse_identity(sender.identity).verify(envelope.signature, signed)
     except InvalidSignature:
         raise FleetError(f"the pack claims to be from {sender.name}, who did not sign it") from None
     return sender
-
-
-def _member(roster: Roster, identity: str, who: str) -> Member:
-    member = roster.identified(identity)
-    if member is None:
-        raise FleetError(f"{who} is not in the roster: head office adds it, and an update follows")
-    if member.revoked:
-        raise FleetError(f"{who}, {member.name}, was revoked")
-    return member
 
 
 def _read(archive: zipfile.ZipFile, name: str) -> bytes:

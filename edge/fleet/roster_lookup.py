@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge.errors import FleetError
 from edge.fleet.layout import read_contents
-from edge.fleet.release import Member
+from edge.store.roster import Member
 
 
 def signer(repo: Path, kiosk_id: str) -> Member:

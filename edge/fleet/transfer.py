@@ -1,23 +1,28 @@
-"""Between a kiosk's store and a pack."""
+"""Between a member's store and a pack."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from edge.errors import FleetError
+from edge.fleet import syncing
+from edge.fleet.local_member import LocalMember
 from edge.fleet.packs import Preface, read_pack, write_pack
-from edge.fleet.release import Roster
 from edge.kiosk.templates import can_use_model
+from edge.policy.changes import lacks_references, with_references
 from edge.policy.checking import check_record
 from edge.policy.names import customer_digest
 from edge.policy.records import Record
-from edge.store.documents import decode
-from edge.store.ledger import roster_file
+from edge.store.customers import Stored
+from edge.store.deliveries import note_pack
+from edge.store.peers import LastPack
+from edge.store.roster import HEAD_OFFICE, Member
 from edge.store.served import ActiveVerifier
 from edge.store.store import Store
+from edge.store.tallies import Counts
 from edge.verifier import Verifier
 
 
@@ -36,17 +41,11 @@ class Imported:
     named: dict[str, list[str]] = field(default_factory=dict)  # by effect
     unusable_models: list[str] = field(default_factory=list)
     caught_up: bool = False
-
-
-def read_roster(state: Path) -> Roster:
-    path = roster_file(state)
-    if not path.exists():
-        raise FleetError("this kiosk has no roster yet: it comes with `penproof update`")
-    return decode(path.read_bytes(), Roster, str(path))
+    changed: int = 0
 
 
 def export_pack(
-    state: Path,
+    local: LocalMember,
     path: Path,
     ids: Sequence[str] | None = None,
     to: Sequence[str] = (),
@@ -58,65 +57,119 @@ def export_pack(
 
     Raises FleetError for an unknown customer or receiver, and DamagedRecord for a named customer.
     """
-    roster, result = read_roster(state), Exported()
-    with Store.open(state) as store:
-        for customer_id in ids or ():
-            if not store.customers.get(customer_id):
-                raise FleetError(f"no customer is enrolled as {customer_id}")
-        wanted = None if ids is None else {*map(customer_digest, ids)}
-        complete = ids is None and not store.recovery.behind
-        preface = Preface(store.clock.now(), complete)
-        records = _records(store, wanted, result)
-        key = store.identity.signing_key
-        receivers = write_pack(path, records, key, roster, to, preface, overwrite=overwrite)
-        detail = f"{result.customers} customers to {', '.join(to) or 'the whole roster'}"
-        store.audit.append("exported", actor=actor, detail=detail)
+    store, result = local.store, Exported()
+    for customer_id in ids or ():
+        if not store.customers.get(customer_id):
+            raise FleetError(f"no customer is enrolled as {customer_id}")
+    wanted = None if ids is None else {*map(customer_digest, ids)}
+    parts = (
+        (stored, stored.record if wanted is None or stored.record.digest in wanted else None)
+        for stored in (changed.stored for changed in store.customers.changed_since())
+    )
+    preface = Preface(store.clock.now(), complete=ids is None and not store.recovery.behind)
+    records = _records(parts, result)
+    receivers = write_pack(path, records, local.key, local.roster, to, preface, overwrite=overwrite)
+    detail = f"{result.customers} customers to {', '.join(to) or 'the whole roster'}"
+    with store.transaction():
+        entry = store.audit.append("exported", actor=actor, detail=detail)
+        note_pack(store, entry, (receiver.name for receiver in receivers), ids)
     result.receivers = len(receivers)
     return result
 
 
-def import_pack(state: Path, path: Path, *, actor: str) -> Imported:
+def export_changes(
+    local: LocalMember, path: Path, to: str, *, actor: str, overwrite: bool = False
+) -> Exported:
+    """Pack what one member has not acknowledged, and acknowledge what has come from it.
+
+    Raises FleetError for an unknown receiver.
+    """
+    store, receiver, result = local.store, local.roster.named(to), Exported(receivers=1)
+    if receiver == local.member:
+        raise FleetError(f"this is {to} itself")
+    peer, cover = syncing.begin_pack(store, receiver)
+    records = _records(syncing.unacknowledged(store, receiver, peer), result)
+    preface = Preface(store.clock.now(), cover=cover)
+    write_pack(path, records, local.key, local.roster, [to], preface, overwrite=overwrite)
+    with store.transaction():
+        detail = f"changes to {result.customers} customers to {to}"
+        entry = store.audit.append("exported", actor=actor, detail=detail)
+        note_pack(store, entry, [to], None)
+        if to == HEAD_OFFICE:
+            store.peers.note_last_pack(LastPack(entry.time, peer.sent[-1].change))
+    return result
+
+
+def import_pack(
+    local: LocalMember,
+    path: Path,
+    *,
+    actor: str,
+    only_from: str | None = None,
+    on_record: Callable[[Record], None] = lambda record: None,
+) -> Imported:
     """Check a whole pack, then merge it. An interrupted import is finished by running it again.
 
-    Raises FleetError, having changed nothing, for a pack that is not whole or not a member's.
+    `on_record` is given each merged record inside its transaction. Raises FleetError, having
+    changed nothing, for a pack that is not whole or not a member's.
     """
-    roster, result = read_roster(state), Imported()
-    served = ActiveVerifier(state, None)
-    with Store.open(state) as store:
-        key = store.identity.signing_key
-        for sender, part in read_pack(path, key, roster):
-            result.sender, preface = sender.name, part.preface
+    store, served = local.store, ActiveVerifier(local.store.state, None)
+    sender, preface, pack = _checked(local, path, only_from)
+    result, cover = Imported(sender.name), preface.cover
+    heard_from = syncing.before_records(store, sender, cover, actor) if cover else None
+
+    def records() -> Iterator[Record]:
+        for signer, part in read_pack(path, local.key, local.roster):
+            if (signer, part.pack) != (sender, pack):
+                raise FleetError(f"{path} was replaced while it was being read")
             for record in part.records:
-                check_record(record)
+                has_models = any(enrolment.models for enrolment in record.enrolments)
+                yield _usable(record, served.get(), result) if has_models else record
 
-        def records() -> Iterator[Record]:
-            for _, part in read_pack(path, key, roster):
-                for record in part.records:
-                    has_models = any(enrolment.models for enrolment in record.enrolments)
-                    yield _usable(record, served.get(), result) if has_models else record
-
-        store.in_short_transactions(records(), lambda record: _take(store, record, actor, result))
-        incarnation = store.recovery.incarnation()
-        # A pack from before the restore may lack what the kiosk knew and lost.
-        is_newer = incarnation.restored_at is not None and preface.made > incarnation.restored_at
-        if incarnation.behind and preface.complete and is_newer:
-            store.recovery.catch_up(actor=actor, detail=f"by a pack from {result.sender}")
+    store.in_short_transactions(
+        records(), lambda record: on_record(_take(store, record, actor, heard_from, result))
+    )
+    if conflicts := result.counts["conflict"]:
+        served.tally(store, Counts({"conflicts": conflicts}))
+    with store.transaction():
+        has_all = syncing.after_records(local, sender, cover) if cover else _has_all(local, preface)
+        if has_all and store.recovery.behind:
+            store.recovery.catch_up(actor=actor, detail=f"by a pack from {sender.name}")
             result.caught_up = True
     return result
 
 
-def _records(store: Store, wanted: set[bytes] | None, result: Exported) -> Iterator[Record]:
-    for changed in store.customers.changed_since():
-        stored, record = changed.stored, changed.stored.record
-        chosen = wanted is None or record.digest in wanted
-        if chosen and stored.damage and stored.pseudonym:
+def _records(parts: Iterable[tuple[Stored, Record | None]], result: Exported) -> Iterator[Record]:
+    """Of a customer who is damaged, or whose part is None, only the erasures are sent."""
+    for stored, part in parts:
+        if part and stored.damage and stored.pseudonym:
             result.damaged.append(stored.name)
-        if stored.enrolled and (stored.damage or not chosen):
+        record = part or stored.record
+        left_out = stored.enrolled and (stored.damage or not part)
+        if left_out:
             record = record.only_erasures()
-        if record.known and record.digest:
-            result.customers += bool(record.enrolments)
-            result.erasures += not record.enrolments
+        if record.digest and (record.known or record.spent or record.undos):
+            is_customer = stored.enrolled and not left_out
+            result.customers += is_customer
+            result.erasures += not is_customer
             yield record
+
+
+def _checked(local: LocalMember, path: Path, only_from: str | None) -> tuple[Member, Preface, str]:
+    """Read a pack to its end, and return its sender, its preface and its name."""
+    for sender, part in read_pack(path, local.key, local.roster):
+        if only_from not in (None, sender.name):
+            raise FleetError(f"{path} is from {sender.name}, and not from {only_from}")
+        for record in part.records:
+            check_record(record, changes_only=part.preface.cover is not None)
+    return sender, part.preface, part.pack
+
+
+def _has_all(local: LocalMember, preface: Preface) -> bool:
+    """A pack from before a restore may lack what was lost, and so may any one kiosk's."""
+    restored_at = local.store.recovery.incarnation().restored_at
+    is_newer = restored_at is not None and preface.made > restored_at
+    return preface.complete and is_newer and local.member.name != HEAD_OFFICE
 
 
 def _usable(record: Record, verifier: Verifier, result: Imported) -> Record:
@@ -135,11 +188,17 @@ def _usable(record: Record, verifier: Verifier, result: Imported) -> Record:
     return replace(record, enrolments=tuple(enrolments))
 
 
-def _take(store: Store, record: Record, actor: str, result: Imported) -> None:
-    merged = store.merge(record, actor=f"{actor} for {result.sender}", heard_from=result.sender)
+def _take(
+    store: Store, record: Record, actor: str, heard_from: str | None, result: Imported
+) -> Record:
+    if lacks_references(record):
+        record = with_references(record, store.customers.read(record.digest).record)
+    merged = store.merge(record, actor=f"{actor} for {result.sender}", heard_from=heard_from)
     result.counts[merged.effect] += 1
+    result.changed += merged.after != merged.before.record
     if merged.must_be_named:
         result.named.setdefault(merged.effect, []).append(merged.name)
     if merged.after.id and merged.effect not in ("unchanged", "updated"):
         detail = f"{merged.effect.replace('_', ' ')}, from {result.sender}"
         store.audit.append("imported", actor=actor, customer=merged.after.id, detail=detail)
+    return merged.after

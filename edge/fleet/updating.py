@@ -15,7 +15,7 @@ from tuf.api.metadata import Root
 from edge import Verifier
 from edge.bundle import MAX_BUNDLE_BYTES, MAX_MANIFEST_BYTES, BundleError
 from edge.errors import FleetError
-from edge.fleet.release import BUNDLE, RELEASE, ROSTER, Roster
+from edge.fleet.release import BUNDLE, RELEASE, ROSTER
 from edge.fleet.sources import Source
 from edge.fleet.trust import Repository, Trust, open_repository, parse_root, read_trust
 from edge.store.documents import Damaged, decode, encode
@@ -31,6 +31,7 @@ from edge.store.ledger import (
     trust_file,
     write_ledger,
 )
+from edge.store.roster import Roster
 from edge.store.settings import load_settings
 from firmware_bridge import PenproofError
 

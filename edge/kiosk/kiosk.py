@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from edge.errors import Conflict, DamagedRecord, NotFound
+from edge.kiosk.counting import attempt_counts
 from edge.kiosk.judging import IN_CONFLICT, doubts_about, judge
 from edge.kiosk.receipts import issue_receipt
 from edge.kiosk.requests import Outcome, Request
@@ -30,6 +31,7 @@ from edge.store.served import ActiveVerifier, note_what_is_served
 from edge.store.settings import load_settings
 from edge.store.store import Store
 from edge.store.structure import StructureWatch
+from edge.store.tallies import Counts, Event
 from edge.store.vaults import Vault
 from edge.verifier import MAX_REFERENCES, MIN_REFERENCES, Verifier
 from firmware_bridge import Signature
@@ -97,6 +99,7 @@ class Kiosk:
             store.lockouts.delete(self._tag(request.customer))
             event = "re-enrolled" if held.enrolled else "enrolled"
             detail = f"{len(references)} references"
+            self.count("enrolled")
             return self._outcome(self._log(event, request, verifier, "enrolled", detail=detail))
 
     def admit(self, request: Request, *, conceal_unknown: bool = False) -> Outcome | None:
@@ -127,6 +130,7 @@ class Kiosk:
             if held.vault and held.enrolled:
                 return self._decide(request, signature, verifier, held, held.vault)
             verifier.prepare(signature)  # refuses the same unusable ink
+            self.count("reject")
             entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
             return self._outcome(entry, wait_s=self._count_failure(request.customer))
 
@@ -155,6 +159,7 @@ class Kiosk:
                 updated = self._update(request, record, enrolment, signature, confirmed=True)
             decision: Decision = "accept" if genuine else "reject"
             detail = f"referral {number}" + ("; template updated" if updated else "")
+            self.count("ruled_genuine" if genuine else "ruled_forged")
             entry = self._log("settled", request, verifier, decision, detail=detail)
             return self._outcome(entry, template_updated=updated)
 
@@ -202,6 +207,10 @@ class Kiosk:
             self.store.merge(acts.erase(held.to_supersede(), self.store.origin()), actor=actor)
         self.store.require_wiped()
 
+    def count(self, event: Event) -> None:
+        """Add one to the day's tally, for field reports and metrics."""
+        self.verifier.tally(self.store, Counts.of([event]))
+
     def keep_house(self) -> None:
         """Do what is due from time to time, for a daemon to call every few seconds."""
         self._served()  # so that no customer waits while a new bundle loads
@@ -235,6 +244,7 @@ class Kiosk:
             if not (conceal_unknown or self.store.customers.is_enrolled(digest)):
                 raise _unknown(request.customer)
             if wait_s := self.wait_s(request.customer):
+                self.count("locked")
                 entry = self._log("verified", request, verifier, "locked")
                 return self._outcome(entry, wait_s=wait_s, reasons=("too many failures in a row",))
         return None
@@ -245,6 +255,7 @@ class Kiosk:
         record, doubts = held.record, doubts_about(held, behind=self.store.recovery.behind)
         judged = judge(verifier, probe, record, candidates(verifier, vault, record), doubts)
         accepted = judged.decision == "accept"
+        first_try = not (doubts or self.lockout(request.customer).failures)
         if not judged.replay:
             kind: SpentAs = "accepted" if accepted else "failed"
             self._spend(request, record, judged.enrolment, probe, kind)
@@ -256,6 +267,8 @@ class Kiosk:
                 updated = self._update(request, record, judged.enrolment, probe, confirmed=False)
         else:
             wait_s = self._count_failure(request.customer)
+        counts = attempt_counts(request, probe, judged, first_try=first_try, locked_out=wait_s > 0)
+        self.verifier.tally(self.store, counts)
         detail = "replay" if judged.replay else "template updated" if updated else ""
         entry = self._log("verified", request, verifier, judged.decision, judged.score, detail)
         if judged.decision == "refer":

@@ -16,11 +16,12 @@ from edge.store import folder
 from edge.store.backup import damaged_customers
 from edge.store.clock import iso_time
 from edge.store.keys import locate_key
-from edge.store.ledger import trust_file, update_facts
+from edge.store.ledger import roster_file, trust_file, update_facts
 from edge.store.referrals import Referrals
 from edge.store.served import ActiveVerifier, note_what_is_served
 from edge.store.settings import SETTINGS_FILE, Settings, load_settings
 from edge.store.store import Store
+from edge.store.sync_status import latest_progress
 from firmware_bridge import PenproofError
 
 LEAST_FREE_BYTES = 50_000_000
@@ -28,7 +29,7 @@ LEAST_FREE_BYTES = 50_000_000
 # Null where they cannot be read, so that a report always has the same keys.
 STORE_FACTS = (
     *("kiosk", "public_key", "customers", "conflicts", "damaged_customers", "open_referrals"),
-    *("audit_entries", "behind", "time", "time_trusted"),
+    *("audit_entries", "behind", "time", "time_trusted", "sync"),
 )
 BUNDLE_FACTS = ("bundle_version", "bundle", "recipe", "operating_point", "calibrated")
 
@@ -120,6 +121,18 @@ def _store_facts(store: Store, settings: Settings) -> dict[str, object]:
         "behind": store.recovery.behind,
         "time": iso_time(store.clock.now()),
         "time_trusted": store.clock.trusted(),
+        "sync": _sync_facts(store),
+    }
+
+
+def _sync_facts(store: Store) -> dict[str, object] | None:
+    if not roster_file(store.state).exists():
+        return None
+    last, stick = store.peers.last_pack(), latest_progress(store.state)
+    return {
+        "last_exchange": last and last.time,
+        "unsent_changes": store.customers.count_changed_since(last.change if last else 0),
+        "last_error": stick.message if stick and stick.stage == "failed" else None,
     }
 
 

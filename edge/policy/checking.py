@@ -12,8 +12,11 @@ MAX_TIME = 1e11  # in the year 5138: later ones cannot all be written as dates
 MAX_ENROLMENTS = 1000  # in one conflict: more than a bank has kiosks
 
 
-def check_record(record: Record) -> None:
-    """Raise FleetError for a record that would fail later, even if a member signed it."""
+def check_record(record: Record, *, changes_only: bool = False) -> None:
+    """Raise FleetError for a record that would fail later, even if a member signed it.
+
+    In a pack of changes, an enrolment may come with its new updates alone.
+    """
     numbers = [each.number for each in record.spent]
     numbers += [each.number for enrolment in record.enrolments for each in enrolment.updates]
     times = [each.at for each in record.enrolments] + [each.at for each in record.erasures]
@@ -28,7 +31,10 @@ def check_record(record: Record) -> None:
         raise FleetError("the pack holds a record with a value that is out of range")
     try:
         for enrolment in record.enrolments:
-            _check_enrolment(record, enrolment)
+            if changes_only and not (enrolment.references or enrolment.models):
+                enrolment.signatures()
+            else:
+                _check_enrolment(record, enrolment)
         for spent in record.spent:
             Trace.from_bytes(spent.trace)
     except ValueError as error:

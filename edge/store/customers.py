@@ -16,6 +16,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from edge.errors import DamagedRecord, StoreError
+from edge.policy.changes import Change, change_between, with_change
 from edge.policy.merging import Effect, effect, merge
 from edge.policy.names import customer_digest
 from edge.policy.records import Enrolment, Record, Spent
@@ -34,6 +35,7 @@ class Header(Struct, frozen=True, array_like=True):
     enrolments: frozenset[str] = frozenset()
     last_spent: int = 0
     lost_traces: bool = False  # damage took some, so a replay could pass until a teller has looked
+    changes: tuple[Change, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,6 @@ class Merged(NamedTuple):
 class Changed(NamedTuple):
     number: int
     stored: Stored
-    heard_from: str | None  # the member whose record this equalled when it was written
 
 
 class Customers:
@@ -148,6 +149,9 @@ class Customers:
     def last_change(self) -> int:
         return int(self._database.value("SELECT coalesce(max(change), 0) FROM customers"))
 
+    def count_changed_since(self, number: int) -> int:
+        return int(self._database.value("SELECT count(*) FROM customers WHERE change > ?", number))
+
     def changed_since(self, number: int = 0) -> Iterator[Changed]:
         """Yield each record that was written after the change with this number, oldest first.
 
@@ -157,9 +161,9 @@ class Customers:
         for change, tag in self._database.scan(query, number):
             with self._database.transaction(write=False):
                 row = self._database.one(
-                    "SELECT pseudonym, header, heard_from FROM customers WHERE change = ?", change
+                    "SELECT pseudonym, header FROM customers WHERE change = ?", change
                 )
-                changed = row and Changed(change, self._read_unnamed(tag, *row[:2]), row[2])
+                changed = row and Changed(change, self._read_unnamed(tag, *row))
             if changed:
                 yield changed
 
@@ -170,7 +174,7 @@ class Customers:
             after = merge(before.record, offered)
             if after == before.record and not before.damage:
                 return Merged(effect(before.record, offered, after), before, after)
-            return self._write(before, offered, after, heard_from if after == offered else None)
+            return self._write(before, offered, after, heard_from)
 
     def adopt(self, vault: Vault, record: Record, lost_traces: bool) -> None:
         """Write a migrated record into the vault that its customer already has."""
@@ -224,9 +228,13 @@ class Customers:
             condition = "damaged"
         elif not after.enrolments:
             condition = "absent"
-        row = self.tag(after.digest), pseudonym, condition, self.last_change() + 1, by
+        change = Change(self.last_change() + 1, heard_from=None)
+        if not before.damage:  # a damaged record is sent to nobody, so once mended all is news
+            change = change_between(before.record, after, change.number, by)
+        header = replace(header, changes=with_change(before.header.changes, change))
+        row = self.tag(after.digest), pseudonym, condition, change.number
         self._database.run(
-            "REPLACE INTO customers VALUES (?, ?, ?, ?, ?, ?)", *row, self._seal(header)
+            "REPLACE INTO customers VALUES (?, ?, ?, ?, ?)", *row, self._seal(header)
         )
         return condition
 

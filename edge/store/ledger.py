@@ -19,6 +19,17 @@ class Release(Document, frozen=True):
     bundle_version: str
     digest: str
     files: tuple[str, ...]
+    # The digests of earlier releases. By publishing one again, head office withdraws all after it.
+    not_withdrawn: tuple[str, ...] = ()
+    withdrawn: tuple[str, ...] = ()
+
+    def next(self, bundle_version: str, digest: str, files: tuple[str, ...]) -> "Release":
+        """Return the release that follows this one."""
+        earlier = [*self.not_withdrawn, self.digest]
+        kept = earlier.index(digest) if digest in earlier else len(earlier)
+        withdrawn = sorted({*self.withdrawn, *earlier[kept:]} - {digest})
+        lineage = tuple(earlier[:kept]), tuple(withdrawn)
+        return Release(self.number + 1, bundle_version, digest, files, *lineage)
 
 
 class Installed(msgspec.Struct, frozen=True):
@@ -57,7 +68,8 @@ class Ledger(Document, frozen=True):
         """
         known = (kept.digest for kept in (self.previous, self.active) if kept and kept.digest)
         served = [*dict.fromkeys([*self.served, *known, new.digest])]
-        good = served[: served.index(new.digest)]
+        withdrawn = new.release.withdrawn if new.release else ()
+        good = [digest for digest in served[: served.index(new.digest)] if digest not in withdrawn]
         older = [self.active] * active_works + [self.previous]
         previous = next((b for b in older if b and b.digest in (None, *good)), None)
         digests = tuple(filter(None, (*good, new.digest)))

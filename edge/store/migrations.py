@@ -47,7 +47,7 @@ RECORD_TABLES = (
     "INSERT INTO unconverted SELECT pseudonym, tag FROM customers",
     "DROP TABLE customers",
     "CREATE TABLE customers (tag TEXT PRIMARY KEY, pseudonym INTEGER, condition TEXT, "
-    "change INTEGER, heard_from TEXT, header BLOB) WITHOUT ROWID",
+    "change INTEGER, header BLOB) WITHOUT ROWID",
     "CREATE INDEX customers_by_pseudonym ON customers (pseudonym)",
     "CREATE INDEX customers_by_condition ON customers (condition, pseudonym)",
     "CREATE INDEX customers_by_change ON customers (change)",

@@ -64,6 +64,10 @@ class SealedTable(Generic[T]):
     def delete(self, name: str = "") -> None:
         self.database.run("DELETE FROM facts WHERE topic = ? AND name = ?", self.topic, name)
 
+    def names(self) -> list[str]:
+        query = "SELECT name FROM facts WHERE topic = ? ORDER BY name"
+        return [name for (name,) in self.database.rows(query, self.topic)]
+
     def values(self) -> Iterator[T]:
         rows = self.database.rows("SELECT name, sealed FROM facts WHERE topic = ?", self.topic)
         return (self._open(*row) for row in rows)

@@ -6,10 +6,12 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from edge.bundle import BundleError
 from edge.errors import DamagedRecord, StoreError
-from edge.store.ledger import active_bundle, read_ledger
+from edge.store.ledger import read_ledger
 from edge.store.sealing import SealedTable
 from edge.store.store import Store
+from edge.store.tallies import Counts
 from edge.verifier import Verifier
 from firmware_bridge import PenproofError
 
@@ -24,6 +26,7 @@ class ActiveVerifier:
         self._lock = threading.Lock()
         self._path: Path | None = None
         self._verifier: Verifier | None = None
+        self._release = 0
 
     @property
     def from_head_office(self) -> bool:
@@ -33,17 +36,25 @@ class ActiveVerifier:
         """Return the verifier. Raises BundleError if there is none that passes its self-test."""
         with self._lock:
             try:
-                path = active_bundle(self._state)
+                active = read_ledger(self._state).active
+                path = active.path(self._state)
                 if self._verifier is None or path != self._path:
                     verifier = Verifier.load(path, self._operating_point)
                     verifier.self_test()  # an upgrade of the package must not change its scores
                     self._verifier, self._path = verifier, path
+                    self._release = active.release.number if active.release else 0
                 self.problem = None
             except (PenproofError, OSError) as error:
                 if self._verifier is None:
                     raise
                 self.problem = f"the previous bundle still serves: {error}"
             return self._verifier
+
+    def tally(self, store: Store, counts: Counts) -> None:
+        """Count something under the release that is being served."""
+        with suppress(BundleError):  # with no bundle there is no release to count it under
+            version = (self._verifier or self.get()).bundle.manifest.version
+            store.tallies.add(self._release, version, counts)
 
 
 class _Served(Struct, frozen=True):

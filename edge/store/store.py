@@ -17,9 +17,11 @@ from edge.store.customers import Customers, Merged
 from edge.store.database import BUSY_TIMEOUT_S, Database
 from edge.store.folder import DATABASE_FILE
 from edge.store.keys import Identity, StoreKey, locate_key, read_key
+from edge.store.peers import Peers
 from edge.store.recovery import Recovery
 from edge.store.sealing import SealedTable, Sealer
 from edge.store.settings import load_settings
+from edge.store.tallies import Tallies
 from edge.store.tombstones import Tombstones
 
 T = TypeVar("T")
@@ -42,6 +44,8 @@ class Store:
         self.audit = AuditLog(database, sealer, self.customers, self.clock)
         self.recovery = Recovery(database, sealer, self.audit, self.clock)
         self.lockouts = SealedTable(database, sealer, "lockout", Lockout)
+        self.peers = Peers(database, sealer)
+        self.tallies = Tallies(database, sealer, self.clock)
         self._owner = SealedTable(database, sealer, "owner", str)
 
     @staticmethod

@@ -100,7 +100,7 @@ def _read(state: Path) -> StickProgress | None:
 
 
 def _file(state: Path) -> Path:
-    return fleet_folder(state) / "stick.json"
+    return fleet_folder(state) / "stick-progress"  # not *.json, which a backup would keep
 
 
 def _lock_file(state: Path) -> Path:

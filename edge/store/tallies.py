@@ -5,11 +5,17 @@ Field reports and /metrics are both read from here, so they agree and outlive a 
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Annotated, Literal, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
+from edge.errors import DamagedRecord
+from edge.store.clock import Clock, iso_time
+from edge.store.database import Database
+from edge.store.sealing import SealedTable, Sealer
 from firmware_bridge import Signature
 
 Event = Literal[
@@ -35,7 +41,9 @@ Sum = Annotated[float, Meta(ge=0, le=1e100)]
 # Scores are counted in steps of a half. Every threshold lies well inside the outermost steps.
 SCORE_STEP = 0.5
 OUTERMOST_STEP = 24
-ScoreStep = Annotated[int, Meta(ge=-OUTERMOST_STEP, le=OUTERMOST_STEP)]
+ScoreStep = Annotated[str, Meta(pattern=r"\A-?[0-9]{1,2}\Z")]  # text, as JSON's keys are
+# Each report repeats the days before it, so a lost one costs nothing.
+REPORTED_TALLIES = 400
 
 
 class Moments(Struct, frozen=True, array_like=True):
@@ -60,6 +68,10 @@ class Counts(Struct):
     def __getitem__(self, event: Event) -> int:
         return self.events.get(event, 0)
 
+    def histogram(self) -> list[tuple[float, int]]:
+        """Return the score at which each step ends, rising, with how many scores lay in it."""
+        return sorted((int(step) * SCORE_STEP, count) for step, count in self.scores.items())
+
     @classmethod
     def of(
         cls, events: Iterable[Event], score: float | None = None, capture: Signature | None = None
@@ -68,7 +80,7 @@ class Counts(Struct):
         counts = cls(dict(Counter(events)))
         if score is not None:
             step = min(max(score / SCORE_STEP, -OUTERMOST_STEP), OUTERMOST_STEP)
-            counts.scores[math.ceil(step)] = 1
+            counts.scores[str(math.ceil(step))] = 1
         if capture is not None:
             counts.pad = {name: Moments(1, x, x * x) for name, x in _measures(capture).items()}
         return counts
@@ -97,6 +109,33 @@ class Tally(Struct, frozen=True):
     @property
     def name(self) -> str:
         return f"{self.day} {self.release} {self.bundle_version}"
+
+
+class Tallies:
+    """The store's tallies. A damaged one is passed over: no decision rests on them."""
+
+    def __init__(self, database: Database, sealer: Sealer, clock: Clock) -> None:
+        self._table = SealedTable(database, sealer, "tally", Tally)
+        self._clock = clock
+
+    def add(self, release: int, bundle_version: str, counts: Counts) -> None:
+        with self._table.database.transaction():
+            tally = Tally(iso_time(self._clock.now())[:10], release, bundle_version, counts)
+            if held := self._get(tally.name):
+                tally = replace(tally, counts=Counts.total([held.counts, counts]))
+            self._table.put(tally, tally.name)
+
+    def __iter__(self) -> Iterator[Tally]:
+        return filter(None, map(self._get, self._table.names()))
+
+    def latest(self) -> tuple[Tally, ...]:
+        """Return those that a report holds, oldest first."""
+        return tuple(filter(None, map(self._get, self._table.names()[-REPORTED_TALLIES:])))
+
+    def _get(self, name: str) -> Tally | None:
+        with suppress(DamagedRecord):
+            return self._table.get(name)
+        return None
 
 
 def _measures(capture: Signature) -> dict[Measure, float]:

@@ -8,6 +8,8 @@ import trainer.commands
 from edge.fleet import updating
 from edge.fleet.sources import Source
 from tests.bundles import small_bundle, write_copy
+from tests.fleet.bank import Bank
+from tests.fleet.branches import Branch
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 
@@ -56,3 +58,19 @@ def kiosk_cli(capsys):
 @pytest.fixture
 def office_cli(capsys):
     return _runner(trainer.commands.main, capsys)
+
+
+@pytest.fixture
+def branches(tmp_path, office, kiosk_cli):
+    branches = [Branch(tmp_path / name, kiosk_cli) for name in ("north", "south", "east")]
+    for branch in branches:
+        office.add_member(branch.state.name, branch.identity)
+    for branch in branches:
+        updating.trust(branch.state, office.repo / "root.json")
+        updating.update(branch.state, Source(office.repo))
+    return branches
+
+
+@pytest.fixture
+def bank(tmp_path, office, office_cli, branches):
+    return Bank(tmp_path, office, office_cli, branches)

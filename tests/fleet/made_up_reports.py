@@ -32,7 +32,7 @@ def day(rng, days_ago, release, *, away=0.1, tries=40, void=0.02, pressure=0.5):
     presses = rng.normal(pressure, 0.1, tries)
     counts = Counts(
         events,
-        dict(Counter(np.ceil(2 * second).clip(-24, 24).astype(int).tolist())),
+        dict(Counter(np.ceil(2 * second).clip(-24, 24).astype(int).astype(str).tolist())),
         {"pressure": Moments(tries, float(presses.sum()), float(presses @ presses))},
     )
     return Tally(stamp(days_ago)[:10], release, f"bundle-{release}", counts)
@@ -41,6 +41,7 @@ def day(rng, days_ago, release, *, away=0.1, tries=40, void=0.02, pressure=0.5):
 def report(tallies=(), sequence=100, **facts):
     release = tallies[-1].release if tallies else 1
     usual = {"release": release, "bundle_version": f"bundle-{release}", "time": stamp()}
+    usual["incarnation"] = "first"
     head = Head(sequence, f"{sequence:064x}")
     return FieldReport(software="0.2.0", audit_head=head, tallies=tuple(tallies), **usual | facts)
 

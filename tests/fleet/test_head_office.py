@@ -3,10 +3,10 @@ import shutil
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from edge.fleet.identity import identity_line
 from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
+from edge.store.identities import identity_line
 from firmware_bridge import write_signature
 from firmware_bridge.synthetic import Writer
 from tests.bundles import small_bundle, write_copy
@@ -26,7 +26,7 @@ def place(tmp_path, office):
 
 
 def test_keys_are_private_and_apart(tmp_path, office, office_cli):
-    assert [path.stat().st_mode & 0o077 for path in (tmp_path / "keys").iterdir()] == [0, 0, 0]
+    assert [path.stat().st_mode & 0o077 for path in (tmp_path / "keys").iterdir()] == [0] * 4
     assert_refused(office_cli("init", tmp_path / "r", "--keys", tmp_path / "r/keys"), "outside")
     assert_refused(office_cli("init", office.repo, "--keys", tmp_path / "k"), "already holds")
 

@@ -1,6 +1,5 @@
 import zipfile
 import zlib
-from functools import cache
 
 import pyrage
 import pytest
@@ -13,86 +12,19 @@ from msgspec.structs import replace
 from edge import Verifier
 from edge.errors import FleetError
 from edge.fleet import packs
-from edge.fleet.identity import identity_line
-from edge.fleet.release import Roster
 from edge.fleet.sources import Source
-from edge.fleet.transfer import read_roster
-from edge.fleet.updating import trust, update
+from edge.fleet.updating import update
 from edge.kiosk.kiosk import Kiosk, Request
 from edge.policy import acts
 from edge.policy.ink import Ink
-from edge.policy.names import customer_digest
 from edge.policy.records import PersonalModel, Record, Spent, Update
+from edge.store.identities import identity_line
 from edge.store.ledger import active_bundle
-from edge.store.store import Store
+from edge.store.roster import Roster, read_roster
 from firmware_bridge.synthetic import Writer
+from tests.fleet.branches import Branch, references, signatures
 from tests.fleet.helpers import assert_refused
 from trainer.fleet import customers as head_office
-
-
-@cache
-def signatures(seed):
-    return [Writer(seed).sign(take=take) for take in range(3)]
-
-
-def references(seed):
-    return tuple(map(Ink.of, signatures(seed)))
-
-
-class Branch:
-    def __init__(self, state, cli):
-        self.state, self._cli = state, cli
-        self.identity = self.run("identity").out.strip()
-
-    def run(self, *words):
-        return self._cli(*words, "--state", self.state)
-
-    def enroll(self, customer_id, seed):
-        with Store.open(self.state) as store:
-            held = store.customers.read(customer_digest(customer_id)).record
-            enrolment = acts.new_enrolment(customer_id, signatures(seed), "file", store.origin())
-            store.merge(acts.enrol(held, enrolment), actor="test")
-
-    def erase(self, customer_id):
-        assert self.run("erase", customer_id).status == 0
-
-    def references(self, customer_id):
-        return {enrolment.references for enrolment in self.get(customer_id).enrolments}
-
-    def get(self, customer_id):
-        with Store.open(self.state) as store:
-            return store.customers.get(customer_id)
-
-    def key(self):
-        with Store.open(self.state) as store:
-            return store.identity.signing_key
-
-    def everything(self):
-        with Store.open(self.state) as store:
-            return list(store.database._connection().iterdump())
-
-    def export(self, *words):
-        path = self.state.parent / f"{len(list(self.state.parent.glob('*.pack')))}.pack"
-        ran = self.run("export", path, *words)
-        assert ran.status == 0, ran.err
-        return path
-
-    def take(self, pack):
-        ran = self.run("import", pack, "--json")
-        assert ran.status == 0, ran.err
-        untold = ("sender", "named")
-        return {name: value for name, value in ran.facts.items() if value and name not in untold}
-
-
-@pytest.fixture
-def branches(tmp_path, office, kiosk_cli):
-    branches = [Branch(tmp_path / name, kiosk_cli) for name in ("north", "south", "east")]
-    for branch in branches:
-        office.add_member(branch.state.name, branch.identity)
-    for branch in branches:
-        trust(branch.state, office.repo / "root.json")
-        update(branch.state, Source(office.repo))
-    return branches
 
 
 def members(path):

@@ -9,8 +9,8 @@ from pathlib import Path
 import msgspec
 
 from edge.cli import add_json_option, report
-from edge.fleet.identity import given_identity, identity_line
 from edge.fleet.layout import read_contents
+from edge.store.identities import given_identity, identity_line
 from trainer.commands._office import add_office_arguments, head_office, report_contents
 
 

@@ -5,7 +5,7 @@ A kiosk learns of it with its next update, however many rotations it has missed.
 
 import argparse
 
-from edge.fleet.release import HEAD_OFFICE
+from edge.store.roster import HEAD_OFFICE
 from trainer.commands._office import add_office_arguments, head_office, report_contents
 from trainer.fleet.office import ROLES
 

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from edge import Signature
 from edge.fleet import packs
-from edge.fleet.release import HEAD_OFFICE
 from edge.policy import acts
+from edge.policy.changes import with_references
 from edge.policy.checking import check_record
 from edge.policy.names import customer_digest
 from edge.policy.records import PersonalModel, Record
+from edge.store.roster import HEAD_OFFICE
+from edge.store.store import Store
 from trainer.fleet.office import HeadOffice
 
 
@@ -41,7 +43,21 @@ def write_pack(
 def read_pack(office: HeadOffice, path: Path) -> Iterator[Record]:
     """Yield the records of a pack that a kiosk addressed to head office."""
     for _, part in packs.read_pack(path, *office.identity()):
-        yield from _checked(part.records)
+        # Updates that came without their references are of no use without a store.
+        whole = (with_references(record, Record(record.digest)) for record in part.records)
+        yield from _checked(whole)
+
+
+def signatures(store: Store) -> Iterator[tuple[str, list[Signature], list[Signature]]]:
+    """Yield each customer's ID, references and later signatures, oldest first.
+
+    Customers who are in conflict or damaged are left out.
+    """
+    for customer_id in store.customers.ids("enrolled"):
+        stored = store.customers.read(customer_digest(customer_id))
+        if len(candidates := stored.record.candidates) == 1 and not stored.damage:
+            inks, count = candidates[0].signatures(), len(candidates[0].references)
+            yield customer_id, inks[:count], inks[count:]
 
 
 def _checked(records: Iterable[Record]) -> Iterator[Record]:

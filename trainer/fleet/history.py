@@ -3,9 +3,9 @@
 from msgspec import Struct
 from msgspec.structs import replace
 
-from edge.fleet.field_report import REPORTED_TALLIES, FieldReport
+from edge.fleet.field_report import FieldReport
 from edge.store.audit import Head
-from edge.store.tallies import Tally
+from edge.store.tallies import REPORTED_TALLIES, Tally
 
 # Several sticks can be on the road at once, and each asks for the heads known when it left.
 REMEMBERED_HEADS = 8
@@ -19,7 +19,7 @@ class AuditLoss(Struct, frozen=True):
 
 
 class KioskHistory(Struct, frozen=True):
-    latest: FieldReport  # without its tallies
+    latest: FieldReport  # without its tallies and confirmations
     received: str
     heads: tuple[Head, ...]
     tallies: tuple[Tally, ...]
@@ -28,7 +28,7 @@ class KioskHistory(Struct, frozen=True):
 
 def with_report(history: KioskHistory | None, report: FieldReport, now: str) -> KioskHistory:
     """Add a report. One that is late or repeated can add counts, and changes nothing else."""
-    latest = replace(report, tallies=())
+    latest = replace(report, tallies=(), confirmations=())
     if history is None:
         return KioskHistory(latest, now, (report.audit_head,), report.tallies)
     history = replace(history, tallies=_fullest(history.tallies + report.tallies))

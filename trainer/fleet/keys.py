@@ -16,6 +16,9 @@ from securesystemslib.signer import SSlibKey
 
 from edge.errors import FleetError
 from edge.store.files import make_private_folder, write_private
+from edge.store.keys import StoreKey
+
+STORE = "store"
 
 
 def no_passphrase() -> str:
@@ -58,6 +61,16 @@ class Keys:
         if key_id(self._loaded[name].public_key()) != identifier:
             raise FleetError(f"{self.folder / name} is not the repository's {job} key")
         return self._loaded[name]
+
+    def store_key(self, *, create: bool) -> StoreKey:
+        """Return the key to head office's customers. Raises FleetError if it is missing."""
+        if path := min(self.folder.glob(f"{STORE}-*.pem*"), default=None):
+            key = self._read(path.name.removesuffix(".age"), STORE)
+        elif create:
+            key = self.create(STORE, self.protected)
+        else:
+            raise FleetError(f"{self.folder} does not hold the key to head office's customers")
+        return StoreKey(key.private_bytes_raw())
 
     def _read(self, name: str, job: str) -> Ed25519PrivateKey:
         plain, sealed = self.folder / name, self.folder / f"{name}.age"

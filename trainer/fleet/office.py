@@ -13,11 +13,12 @@ from tuf.api.metadata import Root
 from edge import Verifier
 from edge.bundle import MANIFEST
 from edge.errors import FleetError
-from edge.fleet.identity import identity_line, parse_identity
 from edge.fleet.layout import Contents, read_contents
-from edge.fleet.release import BUNDLE, HEAD_OFFICE, RELEASE, ROSTER, Roster
+from edge.fleet.release import BUNDLE, RELEASE, ROSTER
 from edge.store.documents import encode
+from edge.store.identities import identity_line, parse_identity
 from edge.store.ledger import Release
+from edge.store.roster import HEAD_OFFICE, Roster
 from trainer.fleet.keys import Keys, key_id
 from trainer.fleet.signing import signed, write_contents
 
@@ -43,6 +44,7 @@ class HeadOffice:
         if (self.repo / "metadata").exists() or (self.repo / "targets").exists():
             raise FleetError(f"{self.repo} already holds a repository")
         keys = {job: self._keys.create(job, protected) for job in (*ROLES, HEAD_OFFICE)}
+        self._keys.store_key(create=True)
         root = Root(expires=_in_days(ROOT_VALID_DAYS))
         for job in ROLES:
             _appoint(root, job, keys[job])
@@ -54,9 +56,9 @@ class HeadOffice:
         verifier = Verifier.load(folder)
         verifier.self_test()
         bundle, now = verifier.bundle, read_contents(self.repo)
-        number = now.release.number + 1 if now.release else 1
         parts = {MANIFEST: (folder / MANIFEST).read_bytes(), **bundle.files}
-        release = Release(number, bundle.manifest.version, bundle.digest, tuple(parts))
+        what = bundle.manifest.version, bundle.digest, tuple(parts)
+        release = now.release.next(*what) if now.release else Release(1, *what)
         files = {f"{BUNDLE}/{name}": data for name, data in parts.items()}
         files |= {RELEASE: encode(release), ROSTER: now.files[ROSTER]}
         return self._sign(now.root, now.version + 1, files)

@@ -8,7 +8,7 @@ from typing import get_args
 from msgspec import Struct
 
 from edge.store.audit import Head
-from edge.store.tallies import SCORE_STEP, Counts, Event, Tally
+from edge.store.tallies import Counts, Event, Tally
 from trainer.fleet.alerts import Alert, AlertKind, days_since, kiosk_alerts
 from trainer.fleet.history import KioskHistory
 from trainer.fleet.rates import Estimate, Rate, captures_lost, interval, turned_away
@@ -61,13 +61,18 @@ class DayOverview(Struct, frozen=True):
 
 
 class OrderOverview(Struct, frozen=True):
-    """An erasure order. `backups` are the kiosks whose backup here was made before they had it."""
+    """An erasure order. `backups` are the files here that may still hold its customer."""
 
     order: str
     time: str
-    confirmed: list[str]
-    outstanding: list[str]
-    backups: list[str]
+    confirmed: list[str] = []
+    outstanding: list[str] = []
+    backups: list[str] = []
+    revoked: list[str] = []  # kiosks that never confirmed it, and now cannot
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.outstanding or self.backups)
 
 
 class FleetOverview(Struct, frozen=True, kw_only=True):
@@ -87,16 +92,21 @@ def fleet_overview(
     orders: Iterable[OrderOverview],
     release: int,
     now: datetime,
+    *,
+    behind: bool = False,
 ) -> FleetOverview:
     """Sum up the kiosks' histories, by name, for a fleet whose newest release is `release`."""
     heard = [history for history in histories.values() if history]
-    unfinished = [order for order in orders if order.outstanding or order.backups]
+    unfinished = [order for order in orders if order.is_open]
     releases = _releases(heard)
     alerts = [
         *_release_alerts(releases),
         *_erasure_alerts(unfinished, now),
         *(alert for name in histories for alert in kiosk_alerts(name, histories[name], now)),
     ]
+    if behind:
+        text = "was restored, and is behind until every kiosk has made a round trip."
+        alerts.insert(0, Alert("health", "Head office", text))
     return FleetOverview(
         time=f"{now:%FT%TZ}",
         release=release,
@@ -164,7 +174,7 @@ def _releases(histories: Sequence[KioskHistory]) -> list[ReleaseOverview]:
                 versions[release],
                 sum(history.latest.release == release for history in histories),
                 _figures(counts),
-                [(step * SCORE_STEP, count) for step, count in sorted(counts.scores.items())],
+                counts.histogram(),
                 judge_release(release, [history.tallies for history in histories]),
             )
         )

@@ -47,6 +47,7 @@ class Push:
 
     def __init__(self, repo: Path, ssh: Ssh) -> None:
         self._contents, self._archive, self._ssh = read_contents(repo), _zipped(repo), ssh
+        self.passed_canaries = False
         self._tallies: dict[str, tuple[Tally, ...]] = {}
 
     def deliver(self, inventory: Inventory, parallel: int) -> Iterator[Delivery]:
@@ -57,6 +58,7 @@ class Push:
             yield from (first := list(pool.map(self._deliver, canaries)))
             if all(delivery.done for delivery in first):
                 reason = self._reason_to_hold() if inventory.hold else None
+                self.passed_canaries = reason is None
                 yield from pool.map(lambda kiosk: self._deliver(kiosk, reason), rest)
             else:
                 yield from (Delivery(kiosk.name, "waiting") for kiosk in rest)

@@ -5,9 +5,16 @@ It is written as OpenSSH writes it, which is also a form that age encrypts to.
 
 from pathlib import Path
 
+import pyrage
 from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat, load_ssh_public_key
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+    load_ssh_public_key,
+)
 
 from edge.errors import FleetError
 
@@ -27,6 +34,12 @@ def parse_identity(line: str) -> Ed25519PublicKey:
             "an identity is the `ssh-ed25519 ...` line that `penproof identity` prints"
         )
     return key
+
+
+def age_identity(key: Ed25519PrivateKey) -> pyrage.ssh.Identity:
+    """Return the form of a key in which it opens what age has encrypted to its identity."""
+    secret = key.private_bytes(Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption())
+    return pyrage.ssh.Identity.from_buffer(secret)
 
 
 def given_identity(argument: str) -> Ed25519PublicKey:

@@ -1,0 +1,120 @@
+"""A kiosk's half of a round trip: take what head office has left, and leave what it wants.
+
+Each file is written whole or not at all, and nothing counts as delivered until it is acknowledged.
+So a stick may be pulled at any moment, and a step that fails does not stop those after it.
+"""
+
+import errno
+import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.errors import FleetError
+from edge.fleet import mailbox as files
+from edge.fleet.field_report import field_report
+from edge.fleet.local_member import LocalMember
+from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
+from edge.fleet.notes import Note, read_note, write_note
+from edge.fleet.transfer import Imported, export_changes, import_pack
+from edge.store.backup import back_up
+from edge.store.roster import HEAD_OFFICE
+from edge.store.sync_status import Step
+from firmware_bridge import PenproofError
+
+CAUSES = {
+    errno.ENOSPC: "the stick is full",
+    errno.EROFS: "the stick is read-only",
+    errno.EFBIG: "FAT32 holds no file over 4 GB: format the stick as exFAT",
+    errno.EIO: "the stick was pulled out, or is failing",
+    errno.ENOENT: "the stick was pulled out, or a file is missing",
+}
+FAILED: dict[Step, str] = {
+    "update": "the update was not taken",
+    "import": "head office's pack was not taken",
+    "export": "the changes were not left",
+    "backup": "no backup was left",
+    "finish": "the exchange failed",
+}
+
+
+@dataclass
+class Exchange:
+    """One exchange and how it has gone. `announce` is told of each step as it begins."""
+
+    actor: str
+    announce: Callable[[Step], None] = lambda step: None
+    updated: bool = False
+    imported: Imported | None = None
+    sent: int | None = None
+    backed_up: bool = False
+    failures: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def step(self, step: Step) -> Iterator[None]:
+        """Announce a step, and note its failure without raising it."""
+        self.announce(step)
+        try:
+            yield
+        except (PenproofError, OSError) as error:
+            self.failures.append(f"{FAILED[step]}: {cause_of(error)}")
+
+    def use(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
+        """Do the exchange. Raises FleetError, having written nothing, without a valid ticket."""
+        ticket = _ticket(kiosk, mailbox)
+        mailbox.remove_drafts()
+        with self.step("import"):
+            if mailbox.holds(files.INBOX):
+                inbox = mailbox / files.INBOX
+                self.imported = import_pack(kiosk, inbox, actor=self.actor, only_from=HEAD_OFFICE)
+                mailbox.remove(files.INBOX)
+        with self.step("export"):
+            outbox = mailbox / files.OUTBOX
+            sent = export_changes(kiosk, outbox, HEAD_OFFICE, actor=self.actor, overwrite=True)
+            self.sent = sent.customers + sent.erasures
+        kiosk.store.audit.append("exchanged", actor=self.actor, detail=HEAD_OFFICE)
+        self._leave_report(kiosk, mailbox, ticket)
+
+        # It goes last because it takes longest, and so that it holds the head that was reported.
+        limit, reported = ticket.backup_up_to_bytes, len(self.failures)
+        if limit is None or kiosk.store.database.path.stat().st_size <= limit:
+            with self.step("backup"):
+                self._leave_backup(kiosk, mailbox)
+        if len(self.failures) > reported:
+            with self.step("finish"):
+                self._leave_report(kiosk, mailbox, ticket)
+
+    def _leave_report(self, kiosk: LocalMember, mailbox: Mailbox, ticket: Ticket) -> None:
+        _leave(kiosk, mailbox / files.REPORT, field_report(kiosk.store, ticket, self.failures))
+
+    def _leave_backup(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
+        store, path = kiosk.store, mailbox / files.BACKUP
+        mailbox.remove(files.BACKUP_LABEL, files.BACKUP)
+        incarnation, head = store.recovery.incarnation().id, store.audit.head()
+        back_up(store, path, actor=self.actor)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        label = BackupLabel(incarnation, head, path.stat().st_size, digest)
+        _leave(kiosk, mailbox / files.BACKUP_LABEL, label)
+        self.backed_up = True
+
+
+def cause_of(error: PenproofError | OSError) -> str:
+    """Return an error in words that a courier can act on."""
+    if isinstance(error, OSError) and error.errno in CAUSES:
+        return f"{CAUSES[error.errno]} ({error.filename or error.strerror})"
+    return str(error)
+
+
+def _ticket(kiosk: LocalMember, mailbox: Mailbox) -> Ticket:
+    if not mailbox.holds(files.TICKET):
+        raise FleetError(f"head office did not prepare this stick for {kiosk.member.name}")
+    ticket = read_note(mailbox / files.TICKET, Ticket, kiosk.key, kiosk.roster, HEAD_OFFICE)
+    if ticket.kiosk != kiosk.member.id:
+        raise FleetError("the ticket is for another kiosk")
+    return ticket
+
+
+def _leave(kiosk: LocalMember, path: Path, note: Note) -> None:
+    write_note(path, note, kiosk.key, kiosk.roster.named(HEAD_OFFICE))

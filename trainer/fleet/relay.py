@@ -1,0 +1,157 @@
+"""Head office's half of a round trip: empty a kiosk's mailbox, and fill it again.
+
+Head office merges every kiosk's changes into a store of its own, and sends each kiosk what that
+one lacks. It keeps no pack.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from edge.errors import DamagedRecord, FleetError
+from edge.fleet import mailbox as files
+from edge.fleet.exchange import cause_of
+from edge.fleet.field_report import FieldReport
+from edge.fleet.local_member import LocalMember
+from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
+from edge.fleet.notes import N, read_note, write_note
+from edge.fleet.transfer import Imported, export_changes, import_pack
+from edge.policy.timekeeping import DAY_S
+from edge.store.clock import iso_time
+from edge.store.roster import HEAD_OFFICE, Member
+from edge.store.sealing import SealedTable
+from firmware_bridge import PenproofError
+from trainer.fleet.backups import Backups
+from trainer.fleet.history import KioskHistory, with_report
+from trainer.fleet.orders import Orders
+
+# A store up to this size is backed up on every stick: a slow one writes it in about a minute.
+ALWAYS_BACKED_UP_BYTES = 256 << 20
+# A larger one is backed up weekly. Its customers are at head office anyway; its log is not.
+BACKUP_EVERY_DAYS = 7
+
+
+@dataclass
+class Round:
+    """What has passed between head office and one kiosk in this run."""
+
+    taken: int = 0
+    sent: int = 0
+    reported: bool = False
+    backed_up: bool = False
+    conflicts: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    kiosk_problems: tuple[str, ...] = ()  # as its newest report has them
+
+    @contextmanager
+    def noting_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (PenproofError, OSError) as error:
+            self.problems.append(cause_of(error))
+
+
+class Relay:
+    def __init__(self, office: LocalMember, repository_version: int, actor: str) -> None:
+        self.office, self.store = office, office.store
+        self.orders, self.backups = Orders(self.store), Backups(self.store)
+        self.kiosks = office.roster.kiosks
+        self.rounds: dict[str, Round] = {}
+        self._repository_version, self._actor = repository_version, actor
+        database, sealer = self.store.database, self.store.sealer
+        self._histories = SealedTable(database, sealer, "kiosk history", KioskHistory)
+
+    def kiosk(self, name: str) -> Member:
+        """Return a kiosk by name. Raises FleetError unless it is a current one."""
+        if name == HEAD_OFFICE:
+            raise FleetError(f"{name} is not a kiosk")
+        return self.office.roster.named(name)
+
+    def round(self, name: str) -> Round:
+        return self.rounds.setdefault(name, Round())
+
+    def history(self, kiosk: Member) -> KioskHistory | None:
+        with suppress(DamagedRecord):  # the next report brings it all again
+            return self._histories.get(kiosk.id)
+        return None
+
+    def incarnation(self, kiosk: Member) -> str | None:
+        return history.latest.incarnation if (history := self.history(kiosk)) else None
+
+    def empty(self, kiosk: Member, mailbox: Mailbox) -> None:
+        """Take and delete what a kiosk has left. A file that is refused stays where it is."""
+        takers: dict[str, Callable[[Member, Mailbox], None]] = {
+            files.OUTBOX: self._take_outbox,
+            files.REPORT: self._take_report,
+            files.BACKUP_LABEL: self._take_backup,
+        }
+        for name, take in takers.items():
+            with self.round(kiosk.name).noting_failure():
+                if mailbox.holds(name):
+                    take(kiosk, mailbox)
+                    mailbox.remove(name)
+        with self.round(kiosk.name).noting_failure():
+            mailbox.remove(files.BACKUP)
+            mailbox.remove_drafts()
+
+    def fill(self, kiosk: Member, mailbox: Mailbox, backup_up_to_bytes: int) -> None:
+        """Leave a ticket and a pack for a kiosk. Raises FleetError, StoreError or OSError."""
+        self.require_newest_repository()
+        history, incarnation = self.history(kiosk), self.incarnation(kiosk)
+        awaited = self.orders.awaiting(kiosk, incarnation, files.ORDERS_IN_A_TICKET)
+        ticket = Ticket(
+            kiosk.id,
+            history.heads if history else (),
+            {order.id: order.digest for order in awaited},
+            None if self._backup_is_due(kiosk) else backup_up_to_bytes,
+        )
+        write_note(mailbox / files.TICKET, ticket, self.office.key, kiosk, self.office.member)
+        mailbox.remove(files.INBOX)
+        sent = export_changes(self.office, mailbox / files.INBOX, kiosk.name, actor=self._actor)
+        self.round(kiosk.name).sent += sent.customers + sent.erasures
+
+    def take_pack(self, path: Path, sender: str | None = None) -> Imported:
+        """Merge a kiosk's pack. Raises FleetError, having changed nothing, if it is refused."""
+        imported = import_pack(
+            self.office, path, actor=self._actor, only_from=sender, on_record=self.orders.register
+        )
+        self.round(imported.sender).taken += imported.changed
+        self.round(imported.sender).conflicts += imported.named.get("conflict", [])
+        return imported
+
+    def require_newest_repository(self) -> None:
+        """An older copy of the roster may still hold a kiosk that has been revoked."""
+        for kiosk in self.kiosks:
+            history = self.history(kiosk)
+            if history and history.latest.repository_version > self._repository_version:
+                raise FleetError(
+                    f"{kiosk.name} has seen version {history.latest.repository_version} of the"
+                    f" repository, and this copy is version {self._repository_version}: use the"
+                    " newest copy, or repeat the changes that it lacks and `renew` it past that"
+                )
+
+    def _take_outbox(self, kiosk: Member, mailbox: Mailbox) -> None:
+        self.take_pack(mailbox / files.OUTBOX, kiosk.name)
+
+    def _take_report(self, kiosk: Member, mailbox: Mailbox) -> None:
+        report = self._read(kiosk, mailbox / files.REPORT, FieldReport)
+        with self.store.transaction():
+            self.orders.take_confirmations(kiosk, report.confirmations, self.office.roster)
+            history = with_report(self.history(kiosk), report, iso_time(self.store.clock.now()))
+            self._histories.put(history, kiosk.id)
+        self.round(kiosk.name).reported = True
+        self.round(kiosk.name).kiosk_problems = history.latest.problems
+
+    def _take_backup(self, kiosk: Member, mailbox: Mailbox) -> None:
+        label = self._read(kiosk, mailbox / files.BACKUP_LABEL, BackupLabel)
+        if mailbox.holds(files.BACKUP):
+            self.backups.take(kiosk, mailbox / files.BACKUP, label)
+            self.round(kiosk.name).backed_up = True
+
+    def _read(self, kiosk: Member, path: Path, kind: type[N]) -> N:
+        return read_note(path, kind, self.office.key, self.office.roster, kiosk.name)
+
+    def _backup_is_due(self, kiosk: Member) -> bool:
+        since = self.store.clock.now() - BACKUP_EVERY_DAYS * DAY_S
+        return not any(each.received > since for each in self.backups.of(kiosk))

@@ -1,0 +1,81 @@
+"""Couriers' sticks at head office."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from edge.errors import FleetError
+from edge.fleet import mailbox as files
+from edge.fleet.layout import served_files
+from edge.fleet.mailbox import Mailbox, Ticket, require_writable
+from edge.fleet.notes import read_note
+from edge.store.files import private_draft
+from edge.store.roster import HEAD_OFFICE, Member
+from trainer.fleet.relay import ALWAYS_BACKED_UP_BYTES, Relay
+
+
+class Stick:
+    """A stick's folder. Its troubles are noted in the relay's rounds, and stop no other stick."""
+
+    def __init__(self, relay: Relay, folder: Path) -> None:
+        self._relay, self._folder = relay, folder
+        self._kiosks: dict[Member, Mailbox] = {}
+
+    def take_in(self, new_kiosks: Sequence[Member] = ()) -> None:
+        """Empty its mailboxes, and add one for each of `new_kiosks`."""
+        with self._relay.round(str(self._folder)).noting_failure():
+            if not self._folder.is_dir():
+                raise FleetError("there is no such folder: is the stick mounted?")
+            require_writable(self._folder)
+            found = (self._folder / files.KIOSKS_FOLDER).glob(f"*/{files.TICKET}")
+            names = {ticket.parent.name for ticket in found}
+            if not (names or new_kiosks):
+                raise FleetError("this is no kiosk's stick yet: name its kiosk with --for")
+            for name in sorted(names | {kiosk.name for kiosk in new_kiosks}):
+                with self._relay.round(name).noting_failure():
+                    self._empty(name, new_kiosks)
+
+    def fill(self, repo: Path | None) -> None:
+        """Fill its mailboxes, and copy the repository onto it, or with None take that off."""
+        if self._kiosks:
+            with self._relay.round(str(self._folder)).noting_failure():
+                _copy_repository(repo, self._folder)
+        for kiosk, mailbox in self._kiosks.items():
+            with self._relay.round(kiosk.name).noting_failure():
+                mailbox.folder.mkdir(parents=True, exist_ok=True)
+                self._relay.fill(kiosk, mailbox, ALWAYS_BACKED_UP_BYTES)
+
+    def _empty(self, name: str, new_kiosks: Sequence[Member]) -> None:
+        office, mailbox = self._relay.office, Mailbox.on(self._folder, name)
+        if name not in office.roster.current and any(m.name == name for m in office.roster.members):
+            mailbox.remove(*files.FOR_KIOSK)
+            raise FleetError(f"it was revoked, so nothing is taken from {mailbox.folder}")
+        kiosk = self._relay.kiosk(name)
+        if kiosk not in new_kiosks:
+            try:
+                self._check_ticket(kiosk, mailbox)
+            except FleetError as error:
+                raise FleetError(f"{error}; if the stick is yours, give --for {name}") from None
+        self._relay.empty(kiosk, mailbox)
+        self._kiosks[kiosk] = mailbox
+
+    def _check_ticket(self, kiosk: Member, mailbox: Mailbox) -> None:
+        office, path = self._relay.office, mailbox / files.TICKET
+        if not mailbox.holds(files.TICKET):
+            raise FleetError("the ticket is not a file")
+        if read_note(path, Ticket, office.key, office.roster, HEAD_OFFICE).kiosk != kiosk.id:
+            raise FleetError("the ticket is for another kiosk")
+
+
+def _copy_repository(repo: Path | None, stick: Path) -> None:
+    if repo and repo.resolve() == stick.resolve():
+        return
+    wanted = {stick / p.relative_to(repo): p for p in served_files(repo)} if repo else {}
+    for folder in (stick / "metadata", stick / "targets"):
+        if folder.exists():
+            shutil.rmtree(folder)
+    # The timestamp goes last, so that a stick that is pulled early is seen to be incomplete.
+    for copy in sorted(wanted, key=lambda path: path.name == "timestamp.json"):
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        with private_draft(copy) as draft:
+            shutil.copyfile(wanted[copy], draft)
