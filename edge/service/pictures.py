@@ -5,6 +5,7 @@ from typing import Literal, get_args
 import numpy as np
 from msgspec import Struct
 
+from edge.policy.records import Enrolment
 from edge.scoring.differences import NOTABLE, Differences
 from firmware_bridge import Signature
 
@@ -43,3 +44,11 @@ def picture(role: PictureRole, signature: Signature) -> Picture:
     points = np.column_stack([signature.t - signature.t[0], signature.x, signature.y])
     step = 1 + len(signature) // PICTURE_POINTS
     return Picture(role, [points[stroke][::step].tolist() for stroke in signature.strokes])
+
+
+def reference_pictures(enrolment: Enrolment) -> list[Picture]:
+    """Draw an enrolment's references, and then the signatures that have joined them."""
+    return [
+        picture("enrolled" if index < len(enrolment.references) else "update", signature)
+        for index, signature in enumerate(enrolment.signatures())
+    ]

@@ -1,8 +1,6 @@
 """One customer's turn at the kiosk, and how much of it each caller is shown."""
 
 import secrets
-import time
-import unicodedata
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -10,6 +8,7 @@ from msgspec import Struct
 
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Outcome, Request
+from edge.policy.names import plain_form
 from edge.policy.records import Decision, Source
 from edge.store.clock import iso_time
 from edge.store.credentials import Credential
@@ -76,11 +75,10 @@ class SessionView(_Progress, frozen=True, kw_only=True, tag="full"):
 @dataclass(eq=False, repr=False)
 class Session:
     request: Request
-    self_service: bool = False
     enrolment: GuidedEnrolment | None = None
     replacing: bool = False
     id: str = field(default_factory=lambda: secrets.token_hex(12))
-    started: float = field(default_factory=time.time)
+    started: float = 0.0  # by the kiosk's clock
     pseudonym: int | None = None  # of the customer's record, once there is one
     state: SessionState = "waiting"
     questions: list[Question] = field(default_factory=list)
@@ -128,12 +126,12 @@ class Session:
         )
 
     def screen_view(self) -> ScreenSession:
-        customer = western_digits(self.request.customer)  # or it would tell which form is enrolled
+        customer = plain_form(self.request.customer)  # or it would tell which form is enrolled
         shown = min(ID_ENDING_CHARACTERS, len(customer) // 2)
         return ScreenSession(
             **self._progress(),
             id_ending=customer[len(customer) - shown :],
-            self_service=self.self_service,
+            self_service=self.request.self_service,
             consent=None,
             notice=self.notice.code if self.notice else None,
             decision=self.outcome.decision if self.outcome else None,
@@ -156,7 +154,3 @@ class Session:
             "signed": self.signed,
             "needed": self.enrolment.needed if self.enrolment else 1,
         }
-
-
-def western_digits(text: str) -> str:
-    return "".join(str(unicodedata.decimal(character, character)) for character in text)

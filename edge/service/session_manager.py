@@ -156,7 +156,7 @@ class SessionManager:
         if session.request.source == "upload":
             return []
         needed: dict[Question, object] = {
-            "turn": not session.self_service and time.monotonic() < self._occupied_until,
+            "turn": not session.request.self_service and time.monotonic() < self._occupied_until,
         }
         return [question for question in needed if needed[question]]
 
@@ -166,14 +166,15 @@ class SessionManager:
 
     def _admit(self, session: Session) -> Outcome | None:
         request = session.request
+        session.started = self.kiosk.store.clock.now()
         session.pseudonym = self._pseudonym(session)
         if session.enrolment:
             self.kiosk.store.database.check_writable()
             if not session.replacing:
                 self.kiosk.require_new(request.customer)
             return None
-        locked = self.kiosk.admit(request, conceal_unknown=session.self_service)
-        if session.self_service:
+        locked = self.kiosk.admit(request, conceal_unknown=session.request.self_service)
+        if session.request.self_service:
             # Not waited for, since the time that it takes would tell whether the ID exists.
             self._store_thread.submit(self.kiosk.prepare, request.customer)
         elif not locked:
@@ -269,7 +270,7 @@ class SessionManager:
             return outcome
 
         started = time.monotonic()
-        conceal = session.self_service
+        conceal = session.request.self_service
         outcome = await self._store_thread.run(
             kiosk.verify, request, signature, conceal_unknown=conceal
         )

@@ -1,20 +1,22 @@
-"""Notices what other processes do to the store, such as an erasure or an import."""
+"""Notices what other processes do to the kiosk: an erasure, an import, a courier's stick."""
 
 import asyncio
 from contextlib import suppress
 
 from edge.kiosk.kiosk import Kiosk
 from edge.service.session_manager import SessionManager
+from edge.store.sync_status import StickProgress, stick_progress
 from firmware_bridge import PenproofError
 
 LOOK_EVERY_S = 0.5  # soon enough for a teller, and too seldom to show in an idle kiosk's load
 
 
 class Watcher:
-    """Every change to the store is logged, so the audit log's head is all that needs watching."""
+    """Changes to the store are logged, so it watches the audit log's head and not the store."""
 
     def __init__(self, kiosk: Kiosk, sessions: SessionManager) -> None:
         self.audit_sequence = 0
+        self.stick: StickProgress | None = None
         self._kiosk = kiosk
         self._sessions = sessions
 
@@ -25,8 +27,12 @@ class Watcher:
             await asyncio.sleep(LOOK_EVERY_S)
 
     async def look(self) -> None:
-        head = await asyncio.to_thread(self._kiosk.store.audit.head)
-        if head.sequence != self.audit_sequence:
+        kiosk = self._kiosk
+        sequence, stick = await asyncio.to_thread(
+            lambda: (kiosk.store.audit.head().sequence, stick_progress(kiosk.state))
+        )
+        if sequence != self.audit_sequence:
             await self._sessions.forget_erased()
-            self.audit_sequence = head.sequence
+        if (sequence, stick) != (self.audit_sequence, self.stick):
+            self.audit_sequence, self.stick = sequence, stick
             self._sessions.announce()

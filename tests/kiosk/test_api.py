@@ -1,17 +1,30 @@
 import itertools
 import re
+from pathlib import Path
 from urllib.parse import quote
 
 import pytest
 from openapi_spec_validator import validate
 
-from edge.service.api import routes
 from edge.service.api.events import MAX_STREAMS
-from tests.kiosk.running import SELF_SERVICE, UPLOADS, Daemon
+from tests.kiosk.running import SELF_SERVICE, UPLOADS, Daemon, until
 from tests.kiosk.support import always, as_csv, later
 
 NAMES = (f"customer-{number}" for number in itertools.count())
 DOT = b"t_s,x,y,stroke\n0,1,1,1\n"
+ROLES = {"screen", "integrator", "teller", "monitor"}
+
+
+def documented_routes():
+    """The roles of each route, from the manual's table of routes."""
+    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+    table = manual.partition("## Routes")[2].partition("\n## ")[0]
+    found = {}
+    for roles, routes in re.findall(r"^\| ([a-z, ]+) \| (`.*) \|$", table, re.MULTILINE):
+        for methods, path, endings in re.findall(r"`([A-Z,]+) ([^`\[]+)(?:\[(.*?)\])?`", routes):
+            for method, ending in itertools.product(methods.split(","), endings.split(",")):
+                found[method, path + ending] = ROLES if roles == "any" else {*roles.split(", ")}
+    return found
 
 
 @pytest.fixture(scope="module")
@@ -43,25 +56,36 @@ def self_service(daemon, customer, ink):
     return [view | own | {"wait_s": view["wait_s"] > 0} for view in (started, ended)]
 
 
-def test_the_description_is_valid_openapi_and_complete(daemon):
+def test_the_description_is_valid_openapi_and_has_the_documented_routes(daemon):
     description = daemon.integrator.get("/v1/openapi.json")
     validate(description)
-    assert set(description["paths"]) == {"/live", *(route.path for route in routes)}
+    served = {
+        (method.upper(), re.sub(r"{\w+}", "*", path))
+        for path, methods in description["paths"].items()
+        for method in methods
+    }
+    assert served == {("GET", "/live"), *documented_routes()}
 
 
-@pytest.mark.parametrize("route", routes, ids=lambda route: f"{route.method} {route.path}")
-def test_every_route_needs_a_credential_with_the_right_role(daemon, route):
-    path = re.sub(r"{\w+}", "1", route.path)
-    for token in (None, "AAAA-AAAA", "é"):
-        assert daemon.client(token).call(route.method, path).status == 401
-    for role in {"screen", "integrator", "teller"} - set(route.roles):
-        assert daemon.client(daemon.tokens[role]).call(route.method, path).status == 403
+def test_every_route_admits_its_documented_roles_and_no_others(daemon, penproof):
+    tokens = daemon.tokens | {
+        "monitor": penproof("credential", "add", "watch", "--role", "monitor").out.strip()
+    }
+    for (method, pattern), roles in documented_routes().items():
+        path = pattern.replace("*", "1")
+
+        def status(token, method=method, path=path):
+            client = daemon.client(token)
+            try:
+                return client.send(method, path).status
+            finally:
+                client.close()
+
+        assert {status(token) for token in (None, "AAAA-AAAA", "é")} == {401}, path
+        assert {role for role in ROLES if status(tokens[role]) != 403} == roles, path
 
 
-def test_the_screen_and_the_integrator_have_no_tellers_rights(daemon, customer):
-    for route in routes:
-        if route.path.startswith(("/v1/customers", "/v1/referrals", "/v1/audit")):
-            assert route.roles == ("teller",)
+def test_the_integrator_has_no_tellers_rights(daemon, customer):
     replace = {"kind": "enroll", "customer": customer, "replace": True}
     assert daemon.integrator.call("POST", "/v1/sessions", replace).status == 403
     assert (
@@ -219,6 +243,14 @@ def test_erasing_a_customer_ends_and_forgets_their_session(daemon, customer):
     session = daemon.integrator.start("verify", customer)
     daemon.teller.ok("DELETE", f"/v1/customers/{customer}")
     assert daemon.integrator.call("GET", session).status == 404
+
+
+def test_an_erasure_by_another_process_forgets_ended_sessions(daemon, customer, penproof):
+    session = daemon.integrator.start("verify", customer, source="upload")
+    daemon.integrator.post(f"{session}/file", as_csv(later(0)))
+    assert penproof("erase", customer).status == 0
+    until(lambda: daemon.integrator.call("GET", session).status == 404)
+    assert customer not in str(next(daemon.events("teller")))
 
 
 def test_the_command_line_and_the_daemon_share_one_lockout(daemon, customer, penproof, files):

@@ -9,7 +9,7 @@ import pytest
 from edge.errors import SettingsError
 from edge.service.network import listeners
 from edge.store.settings import ServiceSettings
-from tests.kiosk.running import Daemon, heard, on_pad, until
+from tests.kiosk.running import SELF_SERVICE, Daemon, heard, on_pad, until
 from tests.kiosk.support import PENPROOF, always, as_csv, later, references
 
 
@@ -49,6 +49,20 @@ def test_enrol_and_verify_on_the_tablet_with_live_ink(state, pad):
         sign(daemon, pad, session, later(0))
         outcome = daemon.integrator.get(f"{session}?wait_s=30")["outcome"]
         assert (outcome["decision"], outcome["template_updated"]) == ("accept", True)
+
+
+def test_self_service_never_changes_the_references(kiosk, state, pad):
+    with Daemon(state, on_pad(pad, SELF_SERVICE)) as daemon:
+        tablet_is(daemon, "ready")
+        for number, outcome in enumerate(["confident", "refer"]):
+            always(state, outcome)
+            started = daemon.screen.post("/v1/screen/sessions", {"customer": "ada"})
+            sign(daemon, pad, f"/v1/sessions/{started['id']}", later(number))
+        (referral,) = daemon.teller.get("/v1/referrals")
+        daemon.teller.post(f"/v1/referrals/{referral['number']}/settle", {"decision": "accept"})
+        decisions = [entry["decision"] for entry in daemon.teller.get("/v1/audit?limit=3")]
+        assert decisions == ["accept", "refer", "accept"]
+        assert daemon.teller.get("/v1/customers/ada")["updates"] == 0
 
 
 def test_one_customers_ink_never_reaches_the_next(kiosk, state, pad):

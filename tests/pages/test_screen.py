@@ -44,7 +44,7 @@ def screen(daemon, open_page):
     page = screen_of(daemon, open_page, has_touch=True)
     expect(page.get_by_text("Out of service")).to_have_count(0)
     if session := next(daemon.events("screen"))[1]["session"]:
-        page.evaluate("(id) => sessionStorage.setItem('dismissed', id)", session["id"])
+        page.evaluate("(id) => sessionStorage.setItem('dismissed outcome', id)", session["id"])
     expect(button(page, "Continue")).to_be_visible()
     return page
 

@@ -1,17 +1,13 @@
 """What a teller does with customers."""
 
 import asyncio
-from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from edge.kiosk import lookup
-from edge.kiosk.kiosk import Kiosk
-from edge.policy.ink import Ink
-from edge.service.pictures import Picture, PictureRole, picture
+from edge.service.pictures import Picture, reference_pictures
 from edge.service.routing import Call, Routes
-from firmware_bridge import Signature
 
 routes = Routes()
 
@@ -36,10 +32,10 @@ async def get_customer(call: Call, customer_id: str) -> lookup.CustomerSummary:
 @routes("GET /v1/customers/{customer_id}/references", "teller")
 async def view_references(call: Call, customer_id: str) -> list[Picture]:
     """Get pictures of a customer's references. The audit log notes who looked."""
-    seen = await call.store_thread.run(
-        look_at_references, call.kiosk, customer_id, call.caller.actor
+    record = await call.store_thread.run(
+        lookup.view, call.kiosk, customer_id, actor=call.caller.actor
     )
-    return [picture(*reference) for reference in seen]
+    return reference_pictures(record.candidates[0])
 
 
 @routes("POST /v1/customers/{customer_id}/unlock", "teller")
@@ -61,15 +57,3 @@ async def erase_customer(call: Call, customer_id: str) -> None:
         await call.sessions.cancel(session, by=call.caller.actor)
     await call.store_thread.run(call.kiosk.erase, customer_id, actor=call.caller.actor)
     await call.sessions.forget_erased()
-
-
-def look_at_references(
-    kiosk: Kiosk, customer_id: str, actor: str, occasion: str = ""
-) -> list[tuple[PictureRole, Signature]]:
-    """Get the references, and log who looked. Raises NotFound for an unknown ID."""
-    enrolment = lookup.view(kiosk, customer_id, actor=actor, occasion=occasion).candidates[0]
-    inks: dict[PictureRole, Sequence[Ink]] = {
-        "enrolled": enrolment.references,
-        "update": [update.ink for update in enrolment.updates],
-    }
-    return [(role, ink.signature()) for role in inks for ink in inks[role]]

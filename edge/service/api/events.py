@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from edge.service.routing import Call, Routes
 from edge.service.session import ScreenSession, SessionView
+from edge.store.sync_status import StickProgress
 from firmware_bridge import PenproofError
 from firmware_bridge.capture import InkPoint
 
@@ -33,6 +34,7 @@ class KioskView(Struct, frozen=True):
     busy: bool
     session: SessionView | ScreenSession | None
     audit_sequence: int | None  # for tellers: it rises with every change to the store
+    stick: StickProgress | None
     pages_version: str
     clock_s: float = 0.0  # a clock that only runs forwards, read as the event is sent
 
@@ -100,6 +102,7 @@ def _view(call: Call) -> KioskView:
         if session and session.visible_to(call.caller)
         else None,
         audit_sequence=call.watcher.audit_sequence if call.caller.role == "teller" else None,
+        stick=call.watcher.stick,
         pages_version=call.site.version,
     )
 

@@ -1,7 +1,6 @@
 """The audit log, and the receipts that come from it."""
 
 import asyncio
-import unicodedata
 from datetime import datetime
 from itertools import islice, takewhile
 from typing import Annotated
@@ -9,6 +8,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from edge.kiosk.receipts import issue_receipt
+from edge.policy.names import plain_form
 from edge.service.routing import Call, Routes
 from edge.store.audit import LAST, Entry, Head
 
@@ -88,4 +88,4 @@ async def check_audit(call: Call) -> Head:
 
 
 def _folded(text: str | None) -> str:
-    return unicodedata.normalize("NFC", text or "").casefold()
+    return plain_form(text or "").casefold()

@@ -6,10 +6,11 @@ from typing import Literal
 from msgspec import Struct, convert
 
 from edge.bundle.manifest import OperatingPoint
+from edge.kiosk import lookup
 from edge.kiosk.kiosk import Outcome
+from edge.policy.names import plain_form
 from edge.policy.records import Source
-from edge.service.api.customers import look_at_references
-from edge.service.pictures import Mark, Picture, marks, picture
+from edge.service.pictures import Mark, Picture, marks, picture, reference_pictures
 from edge.service.routing import Call, Routes
 
 routes = Routes()
@@ -47,13 +48,13 @@ class Ruling(Struct, forbid_unknown_fields=True):
 @routes("GET /v1/referrals", "teller")
 async def list_referrals(call: Call, query: ReferralQuery) -> list[ReferralSummary]:
     """List the newest 200 open referrals whose customer ID or transaction contains `search`."""
-    wanted = query.search.strip().casefold()
+    wanted = plain_form(query.search).casefold()
     limit = SEARCHED_REFERRALS if wanted else LISTED_REFERRALS
     pending = await asyncio.to_thread(call.kiosk.referrals.pending, limit=limit)
     found = [
         referral
         for referral in pending
-        if wanted in f"{referral.customer}\n{referral.transaction or ''}".casefold()
+        if wanted in plain_form(f"{referral.customer} {referral.transaction or ''}").casefold()
     ]
     return convert(found[:LISTED_REFERRALS], list[ReferralSummary], from_attributes=True)
 
@@ -65,13 +66,15 @@ async def view_referral(call: Call, number: int) -> ReferralView:
     def look() -> ReferralView:
         kiosk, referral = call.kiosk, call.kiosk.referrals.get(number)
         occasion = f"referral {number}"
-        references = look_at_references(kiosk, referral.customer, call.caller.actor, occasion)
+        record = lookup.view(kiosk, referral.customer, actor=call.caller.actor, occasion=occasion)
+        # In a conflict there are several: show the one that gave the score.
+        enrolment = max(record.candidates, key=lambda each: each.id == referral.enrolment)
         verifier, signature = kiosk.verifier.get(), referral.ink.signature()
-        template = verifier.enroll(reference for _, reference in references)
+        template = verifier.enroll(enrolment.signatures())
         return ReferralView(
             convert(referral, ReferralSummary, from_attributes=True),
             picture("referred", signature),
-            [picture(*reference) for reference in references],
+            reference_pictures(enrolment),
             marks(signature, verifier.differences(template, signature)),
             verifier.thresholds,
         )

@@ -8,18 +8,11 @@ from msgspec import Meta, Struct
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.guided import GuidedEnrolment
 from edge.kiosk.kiosk import Request
-from edge.policy.names import customer_digest
+from edge.policy.names import customer_digest, plain_form
 from edge.policy.records import Source
 from edge.service.pads import Pad
 from edge.service.routing import Call, Forbidden, Routes
-from edge.service.session import (
-    Question,
-    ScreenSession,
-    Session,
-    SessionKind,
-    SessionView,
-    western_digits,
-)
+from edge.service.session import Question, ScreenSession, Session, SessionKind, SessionView
 from firmware_bridge import PenproofError, UnusableSignature
 
 routes = Routes()
@@ -80,10 +73,9 @@ async def start_self_service(call: Call, body: SelfService) -> ScreenSession:
     if not call.kiosk.settings.screen.self_service:
         raise Forbidden("screen.self_service is switched off")
     # A keypad may have another script's digits, while the bank's IDs have 0 to 9.
-    as_typed = call.kiosk.store.customers.pseudonym(customer_digest(body.customer))
-    customer = body.customer if as_typed else western_digits(body.customer)
-    session = Session(Request(customer, call.caller.actor, _source(call, None)))
-    session.self_service = True
+    as_typed = call.kiosk.store.customers.is_enrolled(customer_digest(body.customer))
+    customer = body.customer if as_typed else plain_form(body.customer)
+    session = Session(Request(customer, call.caller.actor, _source(call, None), self_service=True))
     await call.sessions.start(session)
     return session.screen_view()
 

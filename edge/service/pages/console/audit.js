@@ -47,7 +47,10 @@ function Filter({ filter = {} }) {
 }
 
 export function View({ entries, place }) {
-  const check = async () => t("audit.intact", await api.get("/v1/audit/check"));
+  const check = async () => {
+    const { sequence, skipped = 0 } = await api.get("/v1/audit/check");
+    return t("audit.intact", { entries: sequence - skipped });
+  };
   const page = (before) => () => go({ tab: "audit", filter: place.filter, before });
   return html`
     <section class="card log">

@@ -8,7 +8,7 @@ const KINDS = ["shape", "speed", "pressure"];
 
 export function Verdict({ referral: { score, reasons }, thresholds }) {
   const place = placeOnScale(score, thresholds);
-  const nearness = place < 1 / 3 ? "low" : place < 2 / 3 ? "middle" : "high";
+  const nearness = place < 1 / 3 ? "low" : place < 2 / 3 ? "middle" : place < 1 ? "high" : "above";
   const names = ["reject", "refer", "accept"].map((name) => t(`scale.${name}`));
   return html`
     <div class="verdict">

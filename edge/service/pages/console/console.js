@@ -38,6 +38,7 @@ function SignIn() {
 function Bar() {
   const { health, place } = state;
   const badges = {
+    customers: health?.conflicts > 0 && html`<${Tag} tone="doubt">${health.conflicts}<//>`,
     referrals: health?.open_referrals > 0 && html`<${Tag} tone="doubt">${health.open_referrals}<//>`,
     kiosk: !(state.kiosk && health?.healthy) && html`<${Tag} tone="bad">!<//>`,
   };

@@ -1,21 +1,35 @@
 // Find a customer, and enrol, verify, unlock or erase them.
 
 import { nullIfMissing } from "../api.js";
-import { Playback } from "../picture.js";
 import { fromDaemon, html, t } from "../view.js";
-import { Action, customerPath, dateAndTime, dotted, Ending, exact, Facts, Field, Figure, FileButton, Gone, Heading, Tag, who, whyGone } from "./parts.js";
+import { Conflict, conflictPath } from "./conflict.js";
+import { Action, customerPath, dateAndTime, dotted, Ending, exact, Facts, Field, Gallery, Gone, Heading, Tag, who, whyGone } from "./parts.js";
 import { amend, api, ask, go, startSession, state, step, update } from "./state.js";
 
 const LISTED = 50;
 const RECENT = 5; // attempts shown on a customer's page
 const RECENT_AMONG = 40; // of their last audit entries
+const LEAVES_THE_LIST = ["verified", "viewed", "settled", "unlocked"]; // events that leave it as it is
 
 const search = (text) => api.get("/v1/customers", { search: text?.trim(), limit: LISTED });
 const sameId = new Intl.Collator("en", { sensitivity: "accent" }).compare; // but for case and the digits' script
 
 export async function load(place, shown) {
-  const [ids, chosen] = await Promise.all([search(place.search), place.customer && loadCustomer(place, shown)]);
-  return { ids, ...chosen };
+  const [list, chosen] = await Promise.all([loadList(place, shown), place.customer && loadCustomer(place, shown)]);
+  return { list, ...chosen };
+}
+
+// A search may read every ID in the store, so it is run again only if the list may have changed.
+async function loadList(place, { list }) {
+  const [newest] = await api.get("/v1/audit", { limit: 1 });
+  const sequence = newest?.sequence;
+  const version = [place.search, state.health?.customers, state.health?.conflicts].join();
+  if (list?.version === version) {
+    const news = await api.get("/v1/audit", { after: list.sequence, limit: LISTED });
+    if (news.length < LISTED && news.every(({ event }) => LEAVES_THE_LIST.includes(event))) return { ...list, sequence };
+  }
+  const [ids, conflicts] = await Promise.all([search(place.search), api.get("/v1/conflicts")]);
+  return { version, sequence, ids, conflicts };
 }
 
 async function loadCustomer({ customer: id, pseudonym: seenAs, pictures }, shown) {
@@ -30,10 +44,11 @@ async function loadCustomer({ customer: id, pseudonym: seenAs, pictures }, shown
   const pseudonym = entries[0]?.pseudonym;
   if (seenAs && pseudonym !== seenAs) return { gone: await whyGone(seenAs) };
   // Each look at the ink is logged, so it is fetched again only when it has changed.
-  const version = [id, customer.enrolled, customer.updates, entries.find(({ event }) => event.endsWith("enrolled"))?.sequence].join();
-  const kept = shown.version === version && shown.references;
-  const references = pictures && (kept || (await api.get(`${customerPath(id)}/references`)));
-  return { customer, pseudonym, version, references, attempts: entries.filter(({ decision }) => decision).slice(0, RECENT) };
+  const version = [id, customer.conflict, customer.updates, ...customer.enrolments.map((each) => each.id)].join();
+  const kept = shown.version === version ? shown : {};
+  const conflict = customer.conflict && (kept.conflict || (await api.get(conflictPath(id)).catch(nullIfMissing)));
+  const references = pictures && !conflict && (kept.references || (await api.get(`${customerPath(id)}/references`)));
+  return { customer, pseudonym, version, conflict, references, attempts: entries.filter(({ decision }) => decision).slice(0, RECENT) };
 }
 
 const choose = (customer) => go({ tab: "customers", search: state.place.search, customer });
@@ -49,8 +64,9 @@ async function chooseTyped() {
   await choose(matches[0] ?? typed);
 }
 
-function Finder({ ids, place }) {
+function Finder({ list: { ids, conflicts }, place }) {
   const typed = place.search?.trim();
+  const listed = typed ? ids : [...new Set([...conflicts.slice(0, LISTED), ...ids])];
   const row = (id, note) => html`
     <button type="button" key=${id} aria-current=${id === place.customer} onClick=${() => choose(id)}>
       ${exact(id)}${note && html` <small>${note}</small>`}
@@ -60,7 +76,8 @@ function Finder({ ids, place }) {
     <form class="card finder" role="search" onSubmit=${step(chooseTyped)}>
       <${Field} label="customers.search" type="search" value=${state.place.search ?? ""} onValue=${(text) => amend({ search: text })} />
       <div class="list">
-        ${ids.map((id) => row(id))} ${typed && !ids.some((id) => sameId(id, typed) === 0) && row(typed, t("customers.new"))}
+        ${listed.map((id) => row(id, conflicts.includes(id) && t("conflict.label")))}
+        ${typed && !ids.some((id) => sameId(id, typed) === 0) && row(typed, t("customers.new"))}
         ${ids.length === LISTED && html`<p class="soft">${t("customers.more")}</p>`}
         ${!typed && !ids.length && html`<p class="soft">${t("customers.none")}</p>`}
       </div>
@@ -115,7 +132,7 @@ function Changes({ id, customer }) {
   };
   return html`
     <div class="actions apart">
-      ${customer &&
+      ${customer?.conflict === false &&
       html`
         <${Action} run=${() => amend({ pictures: !state.place.pictures })}>${t(state.place.pictures ? "customer.hide" : "customer.show")}<//>
         <${Action} run=${() => go({ tab: "audit", filter: { customer: id } })}>${t("customer.history")}<//>
@@ -127,17 +144,6 @@ function Changes({ id, customer }) {
     </div>
   `;
 }
-
-export const Gallery = ({ signatures }) => html`
-  <${Playback} signatures=${signatures}>
-    ${(seconds, play) => html`
-      <div class="gallery">
-        ${signatures.map((signature) => html`<${Figure} signature=${signature} seconds=${seconds} />`)}
-        <button onClick=${play}>${t("picture.play")}</button>
-      </div>
-    `}
-  <//>
-`;
 
 const Attempts = ({ attempts, open }) => html`
   <h3>${t("customer.recent")}</h3>
@@ -154,7 +160,7 @@ const Attempts = ({ attempts, open }) => html`
   </ul>
 `;
 
-function Detail({ place: { customer: id, gone }, customer, fault, references, attempts }) {
+function Detail({ place: { customer: id, gone }, customer, fault, conflict, references, attempts }) {
   if (!id) return html`${gone && html`<${Gone} gone=${gone} />`}<p class="empty">${t("customers.choose")}</p>`;
   if (fault) {
     return html`
@@ -173,14 +179,22 @@ function Detail({ place: { customer: id, gone }, customer, fault, references, at
       </div>
     `;
   }
-  const [tone, standing] = customer.wait_s ? ["bad", t("customer.locked", { seconds: customer.wait_s })] : ["good", t("ending.enrolled")];
+  if (conflict) {
+    return html`
+      <${Heading} title=${exact(id)}><${Tag} tone="doubt">${t("conflict.label")}<//><//>
+      <${Conflict} id=${id} ...${conflict} />
+      <${VerifyForm} id=${id} />
+      <${Changes} id=${id} customer=${customer} />
+    `;
+  }
+  const [tone, status] = customer.wait_s ? ["bad", t("customer.locked", { seconds: customer.wait_s })] : ["good", t("ending.enrolled")];
   const facts = {
     "customer.enrolled": dateAndTime(customer.enrolled),
     "customer.references": t("customer.counts", customer),
     "customer.failures": customer.failures,
   };
   return html`
-    <${Heading} title=${exact(id)}><${Tag} tone=${tone}>${standing}<//><//>
+    <${Heading} title=${exact(id)}><${Tag} tone=${tone}>${status}<//><//>
     <${Facts} of=${facts} />
     <${VerifyForm} id=${id} />
     <${Changes} id=${id} customer=${customer} />

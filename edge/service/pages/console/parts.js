@@ -1,6 +1,6 @@
 // Parts that the console's tabs share.
 
-import { duration, Picture } from "../picture.js";
+import { duration, Picture, Playback } from "../picture.js";
 import { fromDaemon, html, language, Line, t, texts, toneOf } from "../view.js";
 import { api, closeDialog, step } from "./state.js";
 
@@ -56,17 +56,26 @@ export const Figure = ({ signature, ...rest }) => html`
   </figure>
 `;
 
-const ENDS_A_REFERRAL = ["erased", "settled", "re-enrolled", "referrals-dropped"];
+export const Gallery = ({ signatures }) => html`
+  <${Playback} signatures=${signatures}>
+    ${(seconds, play) => html`
+      <div class="gallery">
+        ${signatures.map((signature) => html`<${Figure} signature=${signature} seconds=${seconds} />`)}
+        <button onClick=${play}>${t("picture.play")}</button>
+      </div>
+    `}
+  <//>
+`;
 
 // Who took a customer or one of their referrals away, from the audit log. It names no customer.
 export async function whyGone(pseudonym, referral) {
   const entries = pseudonym ? await api.get("/v1/audit", { pseudonym, after: referral?.number, limit: 1000 }) : [];
   const closes = ({ event, decision, detail, transaction }) =>
-    (referral?.transaction && transaction === referral.transaction && (decision === "accept" || event === "settled")) ||
-    (event === "settled" ? detail.match(/\d+/)?.[0] === String(referral?.number) : ENDS_A_REFERRAL.includes(event));
+    (referral.transaction && transaction === referral.transaction && (decision === "accept" || event === "settled")) ||
+    (["settled", "referrals-dropped"].includes(event) && detail.match(/\d+/g)?.includes(String(referral.number)));
   const entry = entries.find(({ event }) => event === "erased") ?? (referral && entries.findLast(closes));
   const { event = referral ? "closed" : "missing", actor, time, decision } = entry ?? {};
-  return { event: event === "referrals-dropped" ? "re-enrolled" : event, actor, time, decision };
+  return { event, actor, time, decision };
 }
 
 export function Gone({ gone: { event, actor, time, decision } }) {
@@ -74,10 +83,12 @@ export function Gone({ gone: { event, actor, time, decision } }) {
   return html`<p class="note calm" role="status">${text}</p>`;
 }
 
-export function Dialog({ title, text, warning, verb, danger, reason, suggestions = [] }) {
+export const REASON_FIELD = { label: "dialog.reason", maxlength: 500, pattern: ".*\\S.*" };
+
+export function Dialog({ title, text, warning, verb, danger, field, suggestions = [] }) {
   const confirm = (event) => {
     event.preventDefault();
-    closeDialog({ reason: event.target.elements.reason?.value.trim() });
+    closeDialog({ value: event.target.elements.answer?.value.trim() });
   };
   return html`
     <dialog ref=${open} aria-labelledby="question" onCancel=${() => closeDialog()}>
@@ -85,8 +96,8 @@ export function Dialog({ title, text, warning, verb, danger, reason, suggestions
         <h2 id="question">${title}</h2>
         <p>${text}</p>
         ${warning && html`<p class="note doubt">${warning}</p>`}
-        ${reason && html`<${Field} label="dialog.reason" name="reason" list="reasons" maxlength="500" pattern=".*\\S.*" required />`}
-        <datalist id="reasons">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>
+        ${field && html`<${Field} name="answer" list="suggestions" required ...${field} />`}
+        <datalist id="suggestions">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>
         <div class="actions">
           <button type="button" onClick=${() => closeDialog()}>${t("dialog.back")}</button>
           <button class=${danger ? "primary danger" : "primary"}>${verb}</button>

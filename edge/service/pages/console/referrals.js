@@ -3,7 +3,7 @@
 import { nullIfMissing } from "../api.js";
 import { html, Lines, t } from "../view.js";
 import { Comparison, Verdict } from "./comparison.js";
-import { Action, customerPath, dateAndTime, dotted, exact, Field, Gone, Heading, whyGone } from "./parts.js";
+import { Action, customerPath, dateAndTime, dotted, exact, Field, Gone, Heading, REASON_FIELD, whyGone } from "./parts.js";
 import { amend, api, ask, go, state } from "./state.js";
 import { verifyAgain } from "./strip.js";
 
@@ -53,7 +53,7 @@ function Referral({ view }) {
       text: transaction ? t("rule.final", { transaction: exact(transaction) }) : t("rule.text"),
       verb: t(`rule.${decision}.verb`),
       danger: decision === "reject",
-      reason: true,
+      field: REASON_FIELD,
       suggestions: t(`rule.${decision}.reasons`).split("\n"),
     });
     if (!answer) return;

@@ -1,7 +1,7 @@
 // The console's one state. The page is drawn from it, and it is read again whenever the kiosk
 // changes, so no part of the page keeps a copy that could go stale.
 
-import { Api, heldToken, holdToken, nullIfMissing } from "../api.js";
+import { Api, heldToken, holdToken } from "../api.js";
 import { fromDaemon } from "../view.js";
 
 export const token = heldToken("teller");
@@ -54,32 +54,44 @@ export function arrive(place) {
   return refresh();
 }
 
-let reading = Promise.resolve();
-let queued = false;
-
-// Readings run one after another, and any number of requests for the next one make one.
-export function refresh() {
-  if (!queued) reading = reading.then(read);
-  queued = true;
-  return reading;
+// Runs of `work` follow one another, and any number of requests for the next run make one.
+function oneAtATime(work) {
+  let [last, queued] = [Promise.resolve(), false];
+  return () => {
+    if (!queued) {
+      last = last.then(() => {
+        queued = false;
+        return work();
+      });
+    }
+    queued = true;
+    return last;
+  };
 }
 
-async function read() {
-  queued = false;
-  const [place, sessionId] = [state.place, sessionStorage.getItem("session")];
-  const [health, mine, shown] = await Promise.all([
+const readFrame = oneAtATime(async () => {
+  const sessionId = sessionStorage.getItem("session");
+  const [health, mine] = await Promise.all([
     api.get("/v1/health").catch(() => null),
-    sessionId && api.get(`/v1/sessions/${sessionId}`).catch(nullIfMissing).catch(() => state.mine),
-    page.tabs[place.tab].load(place, state.shown ?? {}).catch((error) => ({ error })),
+    sessionId && api.get(`/v1/sessions/${sessionId}`).catch((error) => (error.status === 404 ? null : state.mine)),
   ]);
   if (sessionId === sessionStorage.getItem("session")) followMine(mine);
-  if (place === state.place) show({ ...shown, place });
   update({ health });
-}
+});
+
+const readTab = oneAtATime(async () => {
+  const { place } = state;
+  const shown = await page.tabs[place.tab].load(place, state.shown ?? {}).catch((error) => ({ error }));
+  if (place === state.place) show({ ...shown, place });
+  page.draw();
+});
+
+// Apart, so that a long search holds up no result.
+export const refresh = () => Promise.all([readFrame(), readTab()]);
 
 function followMine(mine) {
-  const wasAccepted = state.mine?.id === mine?.id && state.mine?.outcome;
-  const accepted = !wasAccepted && mine?.outcome?.decision === "accept";
+  const seenBefore = state.mine?.id === mine?.id && state.mine?.outcome;
+  const accepted = !seenBefore && mine?.outcome?.decision === "accept";
   const erased = state.mine && !mine && sessionStorage.getItem("session");
   if ((accepted || erased) && state.draft.customer === (mine ?? state.mine).customer) state.draft = {};
   state.mine = mine;
@@ -99,6 +111,8 @@ function show(shown) {
       state.place.pseudonym = shown.pseudonym;
       history.replaceState(state.place, "");
     }
+    // A question about a customer or a conflict that has changed meanwhile must be asked anew.
+    if (shown.version !== state.shown?.version) closeDialog();
     state.shown = shown;
   }
 }
@@ -135,7 +149,7 @@ export const step = (work) => async (event) => {
 };
 
 // Ask before something that cannot be taken back. The answer is null for no, and otherwise holds
-// the `reason` if the dialog asked for one.
+// the `value` of the dialog's `field`, if it has one.
 export const ask = (dialog) => new Promise((answer) => update({ dialog: { ...dialog, answer } }));
 
 export function closeDialog(answer = null) {

@@ -19,12 +19,21 @@ const Cell = ({ id, label, tone = "", headline, lines = [], children }) => html`
 const about = ({ transaction, started_by, started }) =>
   dotted(exact(transaction), t("session.by", { actor: who(started_by) }), timeOfDay(started));
 
-function Now({ session, tablet }) {
-  const label = t("session.now");
-  if (!isOpen(session)) {
-    const unplugged = tablet && !tablet.ready;
-    return html`<${Cell} id="now" label=${label} tone=${unplugged ? "bad" : ""} headline=${t(unplugged ? "session.unplugged" : "session.free")} />`;
+// With nobody at the kiosk, whatever a teller most needs to know of it.
+function news({ tablet, stick }) {
+  if (stick) {
+    const { stage, step, safe_to_remove: safe, message } = stick;
+    const lines = [stage === "working" ? t(`stick.${step}`) : message && fromDaemon(message), t(safe ? "stick.safe" : "stick.wait")];
+    return { tone: { working: "calm", done: "good", failed: "bad" }[stage], headline: t(`stick.${stage}`), lines };
   }
+  if (tablet && !tablet.ready) return { tone: "bad", headline: t("session.unplugged") };
+  if (state.health?.behind) return { tone: "doubt", headline: t("behind.title"), lines: [t("behind.short")] };
+  return { headline: t("session.free") };
+}
+
+function Now({ session, ...kiosk }) {
+  const label = t("session.now");
+  if (!isOpen(session)) return html`<${Cell} id="now" label=${label} ...${news(kiosk)} />`;
   const { id, kind, source, question, signed, needed, notice } = session;
   const [customer, owner] = [exact(session.customer), who(session.started_by)];
   const path = `/v1/sessions/${id}`;

@@ -2,7 +2,7 @@
 
 import { Api, heldToken, holdToken, isOpen } from "../api.js";
 import { Pad } from "../pad.js";
-import { html, loadTexts, render, t, toneOf } from "../view.js";
+import { fromDaemon, html, loadTexts, render, t, toneOf } from "../view.js";
 import { fitTexts } from "./fit.js";
 import { Keypad } from "./keypad.js";
 import { Button, Connect, Consent, countdown, inTime, maskedId, Message, Signing } from "./views.js";
@@ -52,7 +52,8 @@ function chooseView() {
     return ["signing"];
   }
   const ended = session && !busy && session.source !== "upload" && session.state !== "cancelled";
-  if (ended && session.id !== sessionStorage.getItem("dismissed")) return ["outcome", outcome(session)];
+  if (ended && !dismissed("outcome", session.id)) return ["outcome", outcome(session)];
+  if (kiosk.stick && !dismissed("stick", JSON.stringify(kiosk.stick))) return ["stick", stickMessage(kiosk.stick)];
   if (unplugged) return message("unplugged", "doubt");
   if (!kiosk.self_service) return message("welcome", "calm", t("welcome.teller"));
   return ["keypad", html`<${Keypad} sending=${state.sending} onTyping=${reportTyping} onSubmit=${startFor} />`];
@@ -73,6 +74,25 @@ const consentQuestion = (session) => html`
   <//>
 `;
 
+// Kept in the tab, so that a reload brings back nothing that has been dismissed.
+const dismissed = (view, which) => sessionStorage.getItem(`dismissed ${view}`) === which;
+
+function dismissButton(view, which, text = "button.finish") {
+  const dismiss = () => {
+    sessionStorage.setItem(`dismissed ${view}`, which);
+    draw();
+  };
+  return html`<${Button} id="finish" text=${text} onPress=${dismiss} />`;
+}
+
+function stickMessage(stick) {
+  const { stage, step, safe_to_remove: safe, message } = stick;
+  const detail = stage === "working" ? t(`stick.${step}`) : message && `${fromDaemon(message)}.`;
+  const advice = html`${detail}<b>${t(safe ? "stick.safe" : "stick.wait")}</b>`;
+  const [name, tone] = { working: ["stick", "calm"], done: ["stick", "good"], failed: ["failed", "bad"] }[stage];
+  return html`<${Message} name=${name} tone=${tone} title=${t(`stick.${stage}`)} advice=${advice}>${dismissButton("stick", JSON.stringify(stick))}<//>`;
+}
+
 // Signing again starts at the keypad: whoever taps may not be the one who typed the last ID.
 function outcome(session) {
   const name = session.decision ?? session.state;
@@ -82,13 +102,9 @@ function outcome(session) {
   else if (name === "reject" && session.self_service) advice = t("reject.self_service");
   else if (name === "timed-out" && session.signed) advice = t("timed-out.unfinished");
   const again = session.self_service && !(wait > 0) && ["refer", "reject", "timed-out"].includes(name);
-  const dismiss = () => {
-    sessionStorage.setItem("dismissed", session.id);
-    draw();
-  };
   return html`
     <${Message} name=${name} tone=${toneOf(name)} advice=${advice}>
-      <${Button} id="finish" text=${again ? "button.again" : "button.finish"} onPress=${dismiss} />
+      ${dismissButton("outcome", session.id, again ? "button.again" : "button.finish")}
     <//>
   `;
 }
@@ -204,6 +220,7 @@ function onState(kiosk) {
   const was = state.kiosk;
   const { session } = kiosk;
   Object.assign(state, { kiosk, clockOffset: kiosk.clock_s - now() });
+  if (was && was.stick?.stage !== kiosk.stick?.stage) sessionStorage.removeItem("dismissed stick");
   if (turnOf(was?.session) !== turnOf(session)) pad.wipe();
   draw();
   if (!was?.tablet?.on_screen) reportArea();

@@ -15,6 +15,7 @@ const SYMBOLS = {
   busy: CLOCK,
   unplugged: "M20 11v7M28 11v7M15 18h18v5a9 9 0 0 1-18 0zM24 32v6",
   welcome: "M13 35l2-7 15-15 5 5-15 15zM27 16l5 5",
+  stick: "M18 21h12v13a3 3 0 0 1-3 3h-6a3 3 0 0 1-3-3zM20 21v-9h8v9",
   turn: "M24 12a6 6 0 1 0 .01 0M13 36a11 9 0 0 1 22 0",
 };
 const LONG_SUMMARY = 240; // characters; a longer one takes more of the pad's room
