@@ -26,9 +26,12 @@ from trainer.scale.workers import each
 # The pull towards the old weights. On the development corpora a weaker one learnt the marks of
 # made-up forgeries, and let more real ones in; no number of writers mends that.
 MADE_UP_PULL = 0.3
-REAL_PULL = 1.0  # divided by the number of writers who have forgeries
+REAL_PULL = 3.0  # divided by the number of writers who have forgeries
+# Evidence that a corpus seldom shows, such as that of tampering, must keep most of its weight.
+FACTOR_BOUNDS = (0.5, 2.0)
 MOST_PROBES = 20  # of each kind, so that no writer outweighs the rest
-BEST_FORGERIES = 0.1  # the share whose mean score is held where it was
+# The shares of the scores that lie near the thresholds.
+BEST_FORGERIES, WORST_GENUINE = 0.1, 0.3
 
 
 def rehearse(verifier: Verifier, writers: Corpus, references: int) -> list[list[Trial]]:
@@ -74,24 +77,25 @@ def _reweigh_rule(rule: Weighing, trials: Sequence[Trial], pull: float) -> Weigh
     contributions = np.array([rule.contributions(trial.evidence) for trial in trials])
     factors = _factors(contributions, genuine, pull)
 
-    # The old thresholds keep their meaning if forgeries score as they did, above all the best.
-    old, new = (contributions[~genuine] @ each for each in (np.ones_like(factors), factors))
-    gain = (_best(old) - np.median(old)) / (_best(new) - np.median(new))
+    # The old thresholds keep their meaning if the scores keep their spread and their place.
+    old = contributions.sum(axis=1)
     varying = np.ptp(contributions, axis=0) > 1e-9
-    factors = np.where(varying, gain * factors, 1)
-    shift = _best(old) - _best(contributions[~genuine] @ factors)
+    factors = np.where(varying, factors * old.std() / (contributions @ factors).std(), 1)
+    new = contributions @ factors
+    for_forgeries = _top(old[~genuine], BEST_FORGERIES) - _top(new[~genuine], BEST_FORGERIES)
+    for_genuine = _top(-new[genuine], WORST_GENUINE) - _top(-old[genuine], WORST_GENUINE)
+    # Other forgers will do better than those that were fitted on, so half of the gain is kept back.
+    shift = min(for_forgeries, (for_forgeries + for_genuine) / 2)
     return replace(rule, weights=rule.weights * factors, usual_score=rule.usual_score + shift)
 
 
-def _best(scores: Array) -> float:
-    return float(scores[scores >= np.quantile(scores, 1 - BEST_FORGERIES)].mean())
+def _top(scores: Array, share: float) -> float:
+    """The mean of the highest `share` of the scores."""
+    return float(scores[scores >= np.quantile(scores, 1 - share)].mean())
 
 
 def _factors(contributions: Array, genuine: Array, pull: float) -> Array:
-    """A factor for each weight, by a logistic regression that is pulled towards factors of 1.
-
-    None is negative, so a worse match still cannot raise the score.
-    """
+    """A factor for each weight, by a logistic regression that is pulled towards factors of 1."""
     signs = np.where(genuine, 1, -1)
     shares = 0.5 / np.where(genuine, genuine.sum(), (~genuine).sum())
     pulls = pull * contributions.var(axis=0) + 1e-9
@@ -108,5 +112,5 @@ def _factors(contributions: Array, genuine: Array, pull: float) -> Array:
         return total, np.append(by_factor, [slopes @ scores, slopes.sum()])
 
     start = np.append(np.ones(len(pulls)), [1, 0])
-    bounds = [*[(0, None)] * len(pulls), (0.2, 3), (None, None)]
+    bounds = [*[FACTOR_BOUNDS] * len(pulls), (0.2, 3), (None, None)]
     return np.asarray(minimize(loss, start, jac=True, bounds=bounds).x[:-2])
