@@ -18,6 +18,7 @@ from edge.service.app import make_app
 from edge.service.connections import accepting
 from edge.service.metrics import Metrics
 from edge.service.network import Listener, listeners
+from edge.service.pen_display import PenDisplay
 from edge.service.routing import Services
 from edge.service.session_manager import SessionManager
 from edge.service.site import Site
@@ -86,9 +87,17 @@ async def _start_reader(
     def on_status(status: DeviceStatus) -> None:
         level = logging.INFO if status.ready else logging.WARNING
         log.log(level, "tablet %s: %s", status.state, status.message)
-        loop.call_soon_threadsafe(sessions.announce)
+        loop.call_soon_threadsafe(display.refresh)
 
-    reader = stack.enter_context(PenReader(pen, on_status, refusal=refusal))
+    def busy() -> bool:
+        return bool(sessions.current and sessions.current.open)
+
+    reader = PenReader(pen, on_status, refusal=refusal)
+    sessions.pen_display = display = PenDisplay(
+        reader, sessions.kiosk.state, sessions.announce, busy
+    )
+    stack.enter_context(reader)
+    stack.callback(asyncio.create_task(display.run()).cancel)
     # A tablet that is there should be ready by the time the daemon says that it is.
     await sessions.wait_until(lambda: reader.status.state != "searching", 0.5)
     return reader

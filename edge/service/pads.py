@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from edge.errors import Conflict
 from firmware_bridge import PenproofError, Signature, parse_signature
@@ -126,7 +127,7 @@ class PostedPad(Pad):
             raise Conflict("a signature is being checked already")
         self._sent = True
         self._timer.cancel()
-        self._follow(self._loop.run_in_executor(None, parse_signature, content))
+        self._follow(self._loop.run_in_executor(None, self._parse, content))
 
     @property
     def seconds_left(self) -> float | None:
@@ -137,6 +138,20 @@ class PostedPad(Pad):
             self._timer.cancel()
             self._timer = self._start_timer()
 
+    def _parse(self, content: bytes) -> Signature:
+        return parse_signature(content)
+
     def _start_timer(self) -> asyncio.TimerHandle:
         timeout = CaptureTimeout(f"nobody signed within {self._timeout_s:g} s")
         return self._loop.call_later(self._timeout_s, self._end, timeout)
+
+
+class BrowserPad(PostedPad):
+    """Takes what the screen drew. A browser cannot tell its pen's model, so the settings do."""
+
+    def __init__(self, timeout_s: float, model: str | None) -> None:
+        super().__init__(timeout_s)
+        self._model = model
+
+    def _parse(self, content: bytes) -> Signature:
+        return replace(parse_signature(content), device=self._model)

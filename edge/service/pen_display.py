@@ -102,7 +102,13 @@ class PenDisplay:
 
     def set_layout(self, signing_area: Area, window: Window | None) -> None:
         self._signing_area, self._window = signing_area, window or self._window
-        self._changed()
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Follow a change of the tablet, its placement or the screen's layout."""
+        if self._pad:
+            self._pad.set_area(self._ink_area)
+        self._announce()
 
     def open_pad(self, timeout_s: float, on_ink: Callable[[list[InkPoint]], None]) -> TabletPad:
         def show(points: list[InkPoint]) -> None:
@@ -128,11 +134,6 @@ class PenDisplay:
             return placement.area_on_surface(self._signing_area)
         return None
 
-    def _changed(self) -> None:
-        if self._pad:
-            self._pad.set_area(self._ink_area)
-        self._announce()
-
     def _look(self) -> None:
         before = self.view(for_screen=True)
         try:
@@ -142,7 +143,7 @@ class PenDisplay:
             self._saved, self._file_problem = None, str(error)
         self._reader.place(self._saved.placement if self._saved else None)
         if self.view(for_screen=True) != before:
-            self._changed()
+            self.refresh()
 
     def _follow_request(self) -> None:
         request = self._state / REQUEST_FILE
@@ -164,7 +165,7 @@ class PenDisplay:
             self._look()
         elif (placement := self._placement) and not tablet.shared:
             self._tap(*(placement.to_window(*placement.orientation.upright(*p)) for p in stroke))
-        self._changed()
+        self.refresh()
 
     def _keep(self, saved: SavedPlacement) -> None:
         try:

@@ -17,11 +17,12 @@ from edge.kiosk.kiosk import Kiosk, Outcome
 from edge.policy.enrolment import EnrolmentRefused
 from edge.policy.names import customer_digest
 from edge.service.metrics import Metrics
-from edge.service.pads import Pad, PostedPad, TabletPad
+from edge.service.pads import BrowserPad, Pad, PostedPad
+from edge.service.pen_display import PenDisplay
 from edge.service.session import Notice, Question, Session, SessionState
 from edge.service.store_thread import StoreThread
 from firmware_bridge import PenproofError, Signature, UnusableSignature
-from firmware_bridge.capture import Area, CaptureCancelled, CaptureTimeout, InkPoint, PenReader
+from firmware_bridge.capture import CaptureCancelled, CaptureTimeout, InkPoint, PenReader
 
 MAX_TRIES = 20  # signatures in one session, usable or not
 SHOWN_FOR_S = 8.0  # an ended session stays on the screen
@@ -39,7 +40,7 @@ class SessionManager:
         self.kiosk = kiosk
         self.current: Session | None = None  # the open one, or the last while it is still shown
         self.reader: PenReader | None = None
-        self.signing_area: Area | None = None  # where the screen draws its pad
+        self.pen_display: PenDisplay | None = None
         self._metrics = metrics
         self._loop = asyncio.get_running_loop()
         self._store_thread = store_thread
@@ -237,18 +238,16 @@ class SessionManager:
 
     def _open_pad(self, session: Session) -> Pad:
         settings = self.kiosk.settings
-        if not (self.reader and session.request.source == "tablet"):
+        if session.request.source == "browser":
+            return BrowserPad(settings.screen.timeout_s, settings.sources.browser_model)
+        if not (self.pen_display and session.request.source == "tablet"):
             return PostedPad(settings.screen.timeout_s)
 
         def show(points: list[InkPoint]) -> None:
             session.ink += points
             self.announce()
 
-        tablet = self.reader.status.tablet
-        area = settings.pen.area or (
-            self.signing_area if tablet and tablet.presses_buttons else None
-        )
-        self._last_tablet_pad = TabletPad(self.reader, area, settings.screen.timeout_s, show)
+        self._last_tablet_pad = self.pen_display.open_pad(settings.screen.timeout_s, show)
         return self._last_tablet_pad
 
     async def _use(self, session: Session, signature: Signature) -> Outcome | None:

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.errors import SettingsError
-from firmware_bridge.capture.settings import PenSettings
+from firmware_bridge.capture.settings import PenSettings, TabletModel
 
 SETTINGS_FILE = "penproof.toml"
 
@@ -29,6 +29,7 @@ class SourceSettings(Section, frozen=True):
 
     tablet: bool = True
     browser: bool = False
+    browser_model: TabletModel | None = None  # what takes the browser's ink; see docs/devices.md
     upload: bool = False
 
 

@@ -18,6 +18,7 @@ _DEVICE = re.compile(
 )
 
 Millimetres = Annotated[float, Meta(ge=10, le=5000)]
+TabletModel = Annotated[str, Meta(pattern=r"^[ -~]{1,100}$")]
 Seconds = Annotated[float, Meta(gt=0, le=3600)]
 # Left, top, right and bottom, from 0 to 1 of the surface as the signer sees it.
 Area = tuple[float, float, float, float]
@@ -27,7 +28,7 @@ class PenSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, kw_on
     """docs/devices.md describes each setting."""
 
     device: str = "auto"
-    model: Annotated[str, Meta(pattern=r"^[ -~]{1,100}$")] | None = None
+    model: TabletModel | None = None
     contact: Literal["button", "pressure", "both"] = "button"
     rotation: Literal[0, 90, 180, 270] = 0
     width_mm: Millimetres | None = None

@@ -15,7 +15,7 @@ LOCAL = ("http://127.0.0.1:", "https://127.0.0.1:", "blob:", "data:", "file:")
 NUMBERS = itertools.count(40_710)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")  # While Playwright runs, no other test can start an event loop.
 def browser():
     path = require_program("chromium")
     with sync_playwright() as playwright:

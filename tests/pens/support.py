@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from firmware_bridge import Signature
+from firmware_bridge.pen import Sample
 
 # Generous, because a loaded machine must not fail a test; a passing one never waits this long.
 PATIENCE_S = 60
@@ -39,3 +40,21 @@ def assert_same_shape(captured, written):
     for got, want in ((captured.x, written.x), (captured.y, written.y)):
         assert np.ptp(got) == pytest.approx(np.ptp(want), abs=1)
         assert got[-1] - got[0] == pytest.approx(want[-1] - want[0], abs=1)
+
+
+def digitiser(turns=0, mirrored=False, left=0.0, top=0.0, right=0.0, bottom=0.0):
+    """From the window to the pen's own axes. The window leaves these borders on the glass."""
+
+    def sensed(x, y):
+        x, y = left + x * (1 - left - right), top + y * (1 - top - bottom)
+        for _ in range(turns):
+            x, y = y, 1 - x
+        return (1 - x if mirrored else x), y
+
+    return sensed
+
+
+def touch(pad, *places):
+    """One stroke through these places on a simulated line-protocol pad."""
+    down = [Sample(n / 100, *place, True, 0.5) for n, place in enumerate(places)]
+    pad.send(b"".join(map(pad.firmware.packet, [*down, Sample(len(down) / 100, *places[-1])])))

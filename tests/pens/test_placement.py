@@ -9,21 +9,10 @@ from firmware_bridge.capture import PenSettings
 from firmware_bridge.capture.mounting import Mounting
 from firmware_bridge.capture.placement import CROSSES, BadTaps, fit_placement
 from firmware_bridge.pen import Interruption, Sample, Tablet
+from tests.pens.support import digitiser
 
 DISPLAY = Tablet("Display", 200, 100, "mm")
 BORDER = st.floats(-0.05, 0.3)
-
-
-def digitiser(turns=0, mirrored=False, left=0.0, top=0.0, right=0.0, bottom=0.0):
-    """From the window to the pen's own axes. The window leaves these borders on the glass."""
-
-    def sensed(x, y):
-        x, y = left + x * (1 - left - right), top + y * (1 - top - bottom)
-        for _ in range(turns):
-            x, y = y, 1 - x
-        return (1 - x if mirrored else x), y
-
-    return sensed
 
 
 def placed(sensed):

@@ -9,6 +9,7 @@ from aiohttp import web
 from msgspec import Struct
 from msgspec.structs import replace
 
+from edge.service.pen_display import TabletView
 from edge.service.routing import Call, Routes
 from edge.service.session import ScreenSession, SessionView
 from edge.store.sync_status import StickProgress
@@ -20,12 +21,6 @@ routes = Routes()
 MAX_STREAMS = 8  # for one credential
 HEARTBEAT_S = 3.0  # a page that misses a few says that the kiosk does not answer
 FRAME_S = 0.008  # ink goes out in batches, twice for each frame that a screen draws
-
-
-class TabletView(Struct, frozen=True):
-    ready: bool
-    aspect: float | None = None  # width over height
-    on_screen: bool = False
 
 
 class KioskView(Struct, frozen=True):
@@ -88,14 +83,9 @@ async def _stream(call: Call, response: web.StreamResponse) -> None:
 
 
 def _view(call: Call) -> KioskView:
-    session, reader = call.sessions.current, call.sessions.reader
-    tablet = None
-    if reader and (found := reader.status.tablet):
-        tablet = TabletView(True, found.width / found.height, found.presses_buttons)
-    elif reader:
-        tablet = TabletView(ready=False)
+    session, display = call.sessions.current, call.sessions.pen_display
     return KioskView(
-        tablet,
+        display.view(for_screen=call.caller.role == "screen") if display else None,
         call.kiosk.settings.screen.self_service,
         busy=bool(session and session.open),
         session=session.view_for(call.caller)

@@ -34,6 +34,9 @@ async def get_health(call: Call) -> dict[str, Any]:
     if reader and not reader.status.ready:
         facts["healthy"] = False
         facts["problems"].append(f"the tablet is not ready: {reader.status.message}")
+    if problem := call.sessions.pen_display and call.sessions.pen_display.problem:
+        facts["healthy"] = False
+        facts["problems"].append(problem)
     thresholds = kiosk.verifier.get().thresholds if facts["bundle"] else None
     return facts | {"tablet": tablet, "sources": kiosk.settings.sources, "thresholds": thresholds}
 

@@ -12,7 +12,14 @@ from edge.policy.names import customer_digest, plain_form
 from edge.policy.records import Source
 from edge.service.pads import Pad
 from edge.service.routing import Call, Forbidden, Routes
-from edge.service.session import Question, ScreenSession, Session, SessionKind, SessionView
+from edge.service.session import (
+    Question,
+    ScreenSession,
+    Session,
+    SessionKind,
+    SessionView,
+)
+from edge.store.pen_placement import Window
 from firmware_bridge import PenproofError, UnusableSignature
 
 routes = Routes()
@@ -45,6 +52,7 @@ class SigningArea(Struct, forbid_unknown_fields=True):
     top: Share
     right: Share
     bottom: Share
+    window: Window | None = None
 
 
 @routes("POST /v1/sessions", "integrator", "teller")
@@ -91,7 +99,8 @@ async def set_signing_area(call: Call, body: SigningArea) -> None:
     """Say where the pad is drawn, so that on a pen display a tap on a button is not ink."""
     if body.left >= body.right or body.top >= body.bottom:
         raise BadRequest("the signing area is empty")
-    call.sessions.signing_area = (body.left, body.top, body.right, body.bottom)
+    if display := call.sessions.pen_display:
+        display.set_layout((body.left, body.top, body.right, body.bottom), body.window)
 
 
 @routes("GET /v1/sessions/{session_id}", "integrator", "teller")

@@ -5,6 +5,7 @@ import { Pad } from "../pad.js";
 import { fromDaemon, html, loadTexts, render, t, toneOf } from "../view.js";
 import { fitTexts } from "./fit.js";
 import { Keypad } from "./keypad.js";
+import { Cross, pressTapped, windowShape } from "./pen.js";
 import { Button, Connect, Consent, countdown, inTime, maskedId, Message, Signing } from "./views.js";
 
 const TICK_MS = 250;
@@ -44,6 +45,7 @@ function chooseView() {
   if (!kiosk) return message("offline", "bad");
   if (now() < state.faultUntil) return message("failed", "bad");
   const { session, busy, tablet } = kiosk;
+  if (tablet?.cross) return ["calibration", html`<${Cross} ...${tablet.cross} />`];
   const unplugged = tablet && !tablet.ready;
   if (busy && session.source === "upload") return message("busy", "calm");
   if (busy && !(unplugged && session.source === "tablet")) {
@@ -208,7 +210,7 @@ const reportTyping = reporter(() => "/v1/screen/typing");
 const reportWriting = reporter(() => sessionPath("extend"));
 
 async function reportArea() {
-  if (state.kiosk?.tablet?.on_screen) await api.call("PUT", "/v1/screen/area", pad.area).catch(() => {});
+  if (state.kiosk?.tablet) await api.call("PUT", "/v1/screen/area", { ...pad.area, window: windowShape() }).catch(() => {});
 }
 
 function connect(event) {
@@ -223,7 +225,8 @@ function onState(kiosk) {
   if (was && was.stick?.stage !== kiosk.stick?.stage) sessionStorage.removeItem("dismissed stick");
   if (turnOf(was?.session) !== turnOf(session)) pad.wipe();
   draw();
-  if (!was?.tablet?.on_screen) reportArea();
+  if (!was) reportArea();
+  pressTapped(kiosk.tablet?.taps ?? [], !was);
   // The summary is drawn by now, and the daemon takes ink once it knows that.
   const summaryShown = session?.question === "summary" && state.view === "signing";
   if (summaryShown) reportArea().then(() => isOpen(state.kiosk?.session) && send("POST", `/v1/sessions/${session.id}/confirm`, { question: "summary" }));
@@ -242,6 +245,7 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("contextmenu", (event) => event.preventDefault());
 addEventListener("resize", draw);
+screen.orientation.addEventListener("change", reportArea);
 setInterval(() => (state.kiosk?.session || state.view === "failed") && draw(), TICK_MS);
 
 draw();
