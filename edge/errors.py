@@ -29,3 +29,7 @@ class DamagedRecord(StoreError):
 
 class FleetError(PenproofError):
     """An update, a pack or a change to the repository was refused."""
+
+
+class EvidenceError(PenproofError):
+    """A file of evidence cannot be opened, or something that it states does not hold."""

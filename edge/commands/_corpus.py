@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edge.cli import ERROR, report, say
+from edge.commands._consent import consent_given
 from edge.commands._files import read_as_told
 from edge.commands._state import operator
 from edge.kiosk.kiosk import Kiosk, Request
@@ -50,7 +51,9 @@ def enroll_corpus(args: argparse.Namespace) -> int:
 
 
 def _enroll(args: argparse.Namespace, kiosk: Kiosk, name: str, paths: Sequence[Path]) -> None:
-    request = Request(name, operator(), "file", args.transaction)
+    request = Request(
+        name, operator(), "file", args.transaction, consent=consent_given(args, kiosk)
+    )
     if not args.replace:
         kiosk.require_new(name)
     try:

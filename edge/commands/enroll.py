@@ -5,7 +5,10 @@ With --corpus, the exit status is 2 if anybody was refused; all the others are e
 
 import argparse
 
+from msgspec.structs import replace
+
 from edge.cli import add_json_option, say
+from edge.commands._consent import consent_given
 from edge.commands._corpus import add_corpus_options, enroll_corpus
 from edge.commands._outcome import add_transaction_option, report_outcome
 from edge.commands._pen import add_pen_options, signatures
@@ -23,6 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     customer.required = files.required = False
     add_corpus_options(parser)
     parser.add_argument("--replace", action="store_true", help="replace an existing enrolment")
+    parser.add_argument(
+        "--consented", action="store_true", help="log that they agreed to the text privacy.consent"
+    )
     add_transaction_option(parser)
     add_pen_options(parser)
     add_state_option(parser)
@@ -38,6 +44,7 @@ def run(args: argparse.Namespace) -> int:
     request = Request(args.id, operator(), "tablet" if from_tablet else "file", args.transaction)
     references = [] if from_tablet else list(signatures(args, args.files or [], 0))
     with Kiosk(args.state, create=True) as kiosk:
+        request = replace(request, consent=consent_given(args, kiosk))
         if not args.replace:
             kiosk.require_new(args.id)
         references = references or _from_tablet(args, kiosk)

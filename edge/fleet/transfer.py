@@ -132,6 +132,7 @@ def import_pack(
     if conflicts := result.counts["conflict"]:
         served.tally(store, Counts({"conflicts": conflicts}))
     with store.transaction():
+        store.activity.note_news()
         has_all = syncing.after_records(local, sender, cover) if cover else _has_all(local, preface)
         if has_all and store.recovery.behind:
             store.recovery.catch_up(actor=actor, detail=f"by a pack from {sender.name}")

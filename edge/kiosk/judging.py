@@ -21,6 +21,7 @@ class Judgement(NamedTuple):
     score: float
     reasons: tuple[str, ...]
     enrolment: Enrolment  # the one that it was judged against
+    personal: bytes | None  # the per-writer model that took part
     confident: bool = False  # sure enough to join the references
 
     @property
@@ -47,11 +48,13 @@ def judge(
 ) -> Judgement:
     """Judge by the enrolment that fits best. Raises UnusableSignature for unusable ink."""
     prepared = verifier.prepare(probe)
-    results = [(verifier.verify(each.template, prepared), each.enrolment) for each in candidates]
-    result, enrolment = max(results, key=lambda pair: pair[0].score)
+    results = [(verifier.verify(each.template, prepared), each) for each in candidates]
+    result, best = max(results, key=lambda pair: pair[0].score)
+    model = record.model_for(best.enrolment, verifier.bundle.digest)
+    against = best.enrolment, model if best.personal else None
     references = (trace for each in candidates for trace in each.traces)
     if is_replay(probe, [*references, *record.traces()]):
-        return Judgement("reject", result.score, (REPLAY,), enrolment)
+        return Judgement("reject", result.score, (REPLAY,), *against)
     if doubts and result.decision != "reject":
-        return Judgement("refer", result.score, (*doubts, *result.reasons), enrolment)
-    return Judgement(result.decision, result.score, result.reasons, enrolment, result.confident)
+        return Judgement("refer", result.score, (*doubts, *result.reasons), *against)
+    return Judgement(result.decision, result.score, result.reasons, *against, result.confident)

@@ -7,24 +7,28 @@ Any of them raises StoreError if the store fails, and NotFound for an ID that is
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
-from edge.errors import Conflict, DamagedRecord, NotFound
+from edge.errors import BadRequest, Conflict, DamagedRecord, NotFound
 from edge.kiosk.counting import attempt_counts
 from edge.kiosk.judging import IN_CONFLICT, doubts_about, judge
 from edge.kiosk.receipts import issue_receipt
 from edge.kiosk.requests import Outcome, Request
 from edge.kiosk.templates import candidates
+from edge.kiosk.transactions import Transactions
 from edge.policy import acts
 from edge.policy.enrolment import check_references
+from edge.policy.evidence import ink_digest
 from edge.policy.ink import Ink
 from edge.policy.lockout import Lockout
 from edge.policy.names import checked_new_name, customer_digest, plain_form
 from edge.policy.records import Decision, Enrolment, Record, SpentAs
 from edge.policy.replay import Trace
+from edge.policy.texts import REASON, text_digest
 from edge.store import uptime
-from edge.store.audit import Entry
+from edge.store.audit import Entry, Particulars
 from edge.store.customers import Stored
 from edge.store.referrals import Referral, Referrals
 from edge.store.served import ActiveVerifier, note_what_is_served
@@ -40,12 +44,15 @@ __all__ = ["Kiosk", "Outcome", "Request"]
 
 
 class Kiosk:
-    def __init__(self, state: Path, *, create: bool = False) -> None:
+    def __init__(self, state: Path, *, create: bool = False, receipts: bool = True) -> None:
+        """Without `receipts`, outcomes carry none, which spares a short command a slow import."""
+        self._receipts = receipts
         self.state = state
         self.settings = load_settings(state)
         self.verifier = ActiveVerifier(state, self.settings.operating_point)
         self.store = Store.open(state, create=create)
         self.referrals = Referrals(self.store, self.settings.policy.referral_days)
+        self.transactions = Transactions(self.store, self.settings.evidence.keep_days)
         self.structure = StructureWatch(state)
 
     def __enter__(self) -> Self:
@@ -86,6 +93,8 @@ class Kiosk:
         Raises UnusableSignature for poor references, and Conflict if the ID is taken.
         """
         store, verifier = self.store, self._served()
+        if request.summary or request.document:
+            raise BadRequest("a summary and a document belong to a verification")
         if not MIN_REFERENCES <= len(references) <= MAX_REFERENCES:
             verifier.enroll(references)  # raises, with the count as the cause
         check_references(verifier, references)
@@ -100,10 +109,18 @@ class Kiosk:
             event = "re-enrolled" if held.enrolled else "enrolled"
             detail = f"{len(references)} references"
             self.count("enrolled")
-            return self._outcome(self._log(event, request, verifier, "enrolled", detail=detail))
+            if (consent := text_digest(request.consent)) and request.consent:
+                store.consent_texts.put(request.consent, consent)
+            entry = self._log(
+                event, request, verifier, "enrolled", None, detail, consent_sha256=consent
+            )
+            return self._outcome(entry)
 
     def admit(self, request: Request, *, conceal_unknown: bool = False) -> Outcome | None:
-        """Before anybody signs: refuse an unknown ID, and end the attempt if it is locked."""
+        """Before anybody signs: refuse an unknown ID, and end the attempt if it is locked.
+
+        Raises Conflict if the transaction is decided, or had another summary or document.
+        """
         return self._admit(request, self._served(), conceal_unknown)
 
     def prepare(self, customer_id: str) -> None:
@@ -123,45 +140,65 @@ class Kiosk:
         """
         verifier = self._served()
         self.referrals.remove_expired()
+        self.transactions.remove_expired()
         # Scoring inside the transaction keeps parallel attempts from slipping past the lockout.
         with self._reading(request.customer) as held:
             if locked := self._admit(request, verifier, conceal_unknown):
                 return locked
-            if held.vault and held.enrolled:
-                return self._decide(request, signature, verifier, held, held.vault)
-            verifier.prepare(signature)  # refuses the same unusable ink
-            self.count("reject")
-            entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
-            return self._outcome(entry, wait_s=self._count_failure(request.customer))
+            if not (held.vault and held.enrolled):
+                verifier.prepare(signature)  # refuses the same unusable ink
+                self.count("reject")
+                entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
+                return self._outcome(entry, wait_s=self._count_failure(request.customer))
+            outcome = self._decide(request, signature, verifier, held, held.vault)
+        self.transactions.after_commit(request, final=outcome.decision == "accept")
+        return outcome
 
-    def settle(self, number: int, *, genuine: bool, actor: str) -> Outcome:
-        """Record a teller's ruling on a referred signature.
+    def settle(
+        self, number: int, *, genuine: bool, actor: str, reason: str | None = None
+    ) -> Outcome:
+        """Record a teller's ruling on a referred signature, which is final for its transaction.
 
         Raises Conflict for an accept while the customer is in conflict: the signature may well
         match the references, and those be an impostor's.
         """
         verifier = self._served()
+        if reason is not None:
+            REASON.check(reason)
         with self.store.transaction():
             referral = self.referrals.get(number)
             self.referrals.remove(number)
             who = referral.customer, actor, referral.source
-            request = Request(*who, referral.transaction, referral.self_service)
-            updated = False
+            terms = referral.summary, referral.document
+            request = Request(*who, referral.transaction, referral.self_service, *terms)
+            signature, updated = referral.ink.signature(), False
+            self._close_referrals(request)
             if genuine:
                 record = self.record(referral.customer)
                 if record.in_conflict:
                     raise Conflict(IN_CONFLICT)
                 (enrolment,) = record.candidates
-                signature = referral.ink.signature()
                 self._spend(request, record, enrolment, signature, "accepted")
-                self._after_accept(request)
+                self.store.lockouts.delete(self._tag(request.customer))
                 self.store.customers.vouch_for(record.digest)
-                updated = self._update(request, record, enrolment, signature, confirmed=True)
+                updated = self._update(request, record, enrolment, referral.ink, confirmed=True)
             decision: Decision = "accept" if genuine else "reject"
             detail = f"referral {number}" + ("; template updated" if updated else "")
             self.count("ruled_genuine" if genuine else "ruled_forged")
-            entry = self._log("settled", request, verifier, decision, detail=detail)
-            return self._outcome(entry, template_updated=updated)
+            entry = self._log(
+                "settled",
+                request,
+                verifier,
+                decision,
+                None,
+                detail,
+                reason=reason,
+                ink_sha256=ink_digest(signature),
+                device=signature.device,
+            )
+            outcome = self._outcome(entry, template_updated=updated)
+        self.transactions.after_commit(request, final=True)
+        return outcome
 
     def choose(self, customer_id: str, enrolment_id: str, *, actor: str) -> None:
         """End a conflict in favour of one enrolment. Raises Conflict if there is none to end."""
@@ -216,7 +253,14 @@ class Kiosk:
         self._served()  # so that no customer waits while a new bundle loads
         self.store.clock.tick_if_due()
         self.referrals.remove_expired()
+        self.transactions.remove_expired()
         self.store.tidy()
+
+    def remove_expired(self) -> None:
+        """Destroy all that has expired, for a command that runs where no daemon keeps house."""
+        self.referrals.remove_expired()
+        while self.transactions.remove_expired():
+            pass
 
     def _served(self) -> Verifier:
         return note_what_is_served(self.store, self.verifier)
@@ -243,6 +287,7 @@ class Kiosk:
             digest = customer_digest(request.customer)
             if not (conceal_unknown or self.store.customers.is_enrolled(digest)):
                 raise _unknown(request.customer)
+            self.transactions.admit(request, verifier.bundle)
             if wait_s := self.wait_s(request.customer):
                 self.count("locked")
                 entry = self._log("verified", request, verifier, "locked")
@@ -260,17 +305,34 @@ class Kiosk:
             kind: SpentAs = "accepted" if accepted else "failed"
             self._spend(request, record, judged.enrolment, probe, kind)
 
+        ink = cache(lambda: Ink.of(probe))  # packing is slow, and often not needed
         updated, wait_s = False, 0
         if accepted:
-            self._after_accept(request)
+            self.store.lockouts.delete(self._tag(request.customer))
+            self._close_referrals(request)
             if judged.confident:
-                updated = self._update(request, record, judged.enrolment, probe, confirmed=False)
+                updated = self._update(request, record, judged.enrolment, ink(), confirmed=False)
         else:
             wait_s = self._count_failure(request.customer)
         counts = attempt_counts(request, probe, judged, first_try=first_try, locked_out=wait_s > 0)
         self.verifier.tally(self.store, counts)
         detail = "replay" if judged.replay else "template updated" if updated else ""
-        entry = self._log("verified", request, verifier, judged.decision, judged.score, detail)
+        kept = (
+            self.transactions.keep(vault, request, ink(), judged) if request.transaction else None
+        )
+        entry = self._log(
+            "verified",
+            request,
+            verifier,
+            judged.decision,
+            judged.score,
+            detail,
+            operating_point=verifier.operating_point,
+            threshold=verifier.thresholds.accept,
+            evidence_sha256=kept,
+            ink_sha256=ink_digest(probe),
+            device=probe.device,
+        )
         if judged.decision == "refer":
             referral = Referral(
                 number=entry.sequence,
@@ -280,9 +342,11 @@ class Kiosk:
                 source=request.source,
                 score=judged.score,
                 reasons=judged.reasons,
-                ink=Ink.of(probe),
+                ink=ink(),
                 enrolment=judged.enrolment.id,
                 self_service=request.self_service,
+                summary=request.summary,
+                document=request.document,
             )
             self.referrals.add(vault, referral)
         return self._outcome(entry, reasons=judged.reasons, wait_s=wait_s, template_updated=updated)
@@ -292,27 +356,26 @@ class Kiosk:
     ) -> None:
         self.store.merge(acts.spend(record, enrolment, Trace.of(ink), kind), actor=request.actor)
 
-    def _after_accept(self, request: Request) -> None:
-        self.store.lockouts.delete(self._tag(request.customer))
-        # A transaction that has its accept must not get a second ruling.
-        vault = self.vault(request.customer)
-        for referral in self.referrals.pending(vault) if request.transaction else []:
-            if referral.transaction == request.transaction:
-                self.referrals.remove(referral.number)
+    def _close_referrals(self, request: Request) -> None:
+        """A transaction that has its final decision must not get a second one."""
+        if request.transaction:
+            for entry in self.store.audit.of_transaction(request.transaction):
+                if entry.customer == request.customer and entry.decision == "refer":
+                    self.referrals.remove(entry.sequence)
 
     def _update(
         self,
         request: Request,
         record: Record,
         enrolment: Enrolment,
-        signature: Signature,
+        ink: Ink,
         *,
         confirmed: bool,
     ) -> bool:
         """Let a signature join the references, if it may and there is room. Say whether it did."""
         if not (self.settings.policy.update_templates and request.may_update_template):
             return False
-        update = acts.add_update(record, enrolment, Ink.of(signature), confirmed=confirmed)
+        update = acts.add_update(record, enrolment, ink, confirmed=confirmed)
         return self.store.merge(update, actor=request.actor).effect == "updated"
 
     def _count_failure(self, customer_id: str) -> int:
@@ -332,7 +395,10 @@ class Kiosk:
         decision: Decision,
         score: float | None = None,
         detail: str = "",
+        **particulars: Unpack[Particulars],
     ) -> Entry:
+        particulars["summary_sha256"] = text_digest(request.summary)
+        particulars["document_sha256"] = request.document
         return self.store.audit.append(
             event,
             actor=request.actor,
@@ -343,6 +409,7 @@ class Kiosk:
             decision=decision,
             score=score,
             detail=detail,
+            **particulars,
         )
 
     def _outcome(self, entry: Entry, **facts: Any) -> Outcome:
@@ -351,7 +418,7 @@ class Kiosk:
             decision=entry.decision,
             score=entry.score,
             sequence=entry.sequence,
-            receipt=issue_receipt(entry, self.store.identity),
+            receipt=issue_receipt(entry, self.store.identity) if self._receipts else "",
             **facts,
         )
 

@@ -21,7 +21,9 @@ MAX_FILE_BYTES = 65_536
 _COMPACT = re.compile(rb"\beyJ[\w-]+\.[\w-]+\.[\w-]+")
 
 
-class Receipt(Struct, frozen=True):
+class Receipt(Struct, frozen=True, omit_defaults=True):
+    """A claim with a default is left out where it has that value, as in the first release."""
+
     format: int
     kiosk: str
     sequence: int
@@ -34,6 +36,16 @@ class Receipt(Struct, frozen=True):
     decision: str | None
     bundle: str | None
     source: str | None
+    time_trusted: bool | None = None
+    summary_sha256: str | None = None
+    document_sha256: str | None = None
+    ink_sha256: str | None = None
+    device: str | None = None
+    operating_point: str | None = None
+    threshold: float | None = None
+    reason: str | None = None
+    consent_sha256: str | None = None
+    held: tuple[str, ...] | None = None  # after an erasure: the transactions that a hold keeps
 
 
 class _Origin(Struct):
@@ -43,12 +55,12 @@ class _Origin(Struct):
     kiosk: str
 
 
-def issue_receipt(entry: Entry, identity: Identity) -> str:
+def issue_receipt(entry: Entry, identity: Identity, held: tuple[str, ...] | None = None) -> str:
     """Sign an entry's facts. An entry always gives the same receipt, so none is stored."""
     import jwt
 
     facts = msgspec.structs.asdict(entry)
-    facts |= {"format": FORMAT, "kiosk": identity.id, "audit_head": entry.hash}
+    facts |= {"format": FORMAT, "kiosk": identity.id, "audit_head": entry.hash, "held": held}
     claims = msgspec.json.encode(msgspec.convert(facts, Receipt))
     header = {"kid": identity.id, "typ": None}
     return jwt.api_jws.encode(claims, identity.signing_key, ALGORITHM, header)

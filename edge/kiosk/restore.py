@@ -14,6 +14,7 @@ from edge.store.backup import damaged_customers, files_in
 from edge.store.credentials import Credentials
 from edge.store.customers import Merged, Stored
 from edge.store.database import Database
+from edge.store.evidence_folder import EVIDENCE_FOLDER
 from edge.store.files import make_private_folder, move_into_place, write_private
 from edge.store.folder import DATABASE_FILE
 from edge.store.keys import StoreKey, locate_key, read_key
@@ -64,6 +65,8 @@ def restore(state: Path, path: Path | None, *, actor: str, key: StoreKey | None 
         old = migrations.format_of(backup.database) < migrations.FORMAT
         # An old format cannot show that this kiosk's records came after the backup's. Its log can.
         only_mend = old and _continues(store, backup)
+        files = files_in(backup)
+        restore_files(state, {n: data for n, data in files if n.startswith(f"{EVIDENCE_FOLDER}/")})
         if old:
             copy = stack.enter_context(folder.scratch(state)) / DATABASE_FILE
             backup = stack.enter_context(_migrated_copy(backup, copy))

@@ -70,6 +70,7 @@ def _check_everything(store: Store) -> str | None:
     try:
         store.database.check_structure()
         store.customers.note_damage(*damaged_customers(store))
+        store.evidence_folder.check()
     except StoreError as error:
         return str(error)
     return None

@@ -24,11 +24,12 @@ class Candidate(NamedTuple):
     enrolment: Enrolment
     template: Template
     traces: tuple[Trace, ...]  # of the references
+    personal: bool = False  # a per-writer model is part of the template
 
 
 class _Cached(Struct, frozen=True):
     made_by: tuple[int, int, str]
-    templates: list[tuple[bytes, tuple[Trace, ...]]]
+    templates: list[tuple[bytes, tuple[Trace, ...], bool]]
 
 
 def candidates(verifier: Verifier, vault: Vault, record: Record) -> list[Candidate]:
@@ -40,9 +41,11 @@ def candidates(verifier: Verifier, vault: Vault, record: Record) -> list[Candida
     with suppress(DamagedRecord, msgspec.ValidationError, TemplateError):
         if (cached := vault.read("template", _Cached)) and cached.made_by == made_by:
             pairs = zip(record.candidates, cached.templates, strict=True)
-            return [Candidate(e, Template.from_bytes(data), traces) for e, (data, traces) in pairs]
+            return [Candidate(e, Template.from_bytes(data), t, p) for e, (data, t, p) in pairs]
     made = [_candidate(verifier, record, enrolment) for enrolment in record.candidates]
-    vault.write("template", _Cached(made_by, [(c.template.to_bytes(), c.traces) for c in made]))
+    vault.write(
+        "template", _Cached(made_by, [(c.template.to_bytes(), c.traces, c.personal) for c in made])
+    )
     return made
 
 
@@ -61,7 +64,9 @@ def _candidate(verifier: Verifier, record: Record, enrolment: Enrolment) -> Cand
         if model := record.model_for(enrolment, verifier.bundle.digest):
             # One that this bundle cannot run never takes effect: the customer is as any other.
             with suppress(TemplateError):
-                return Candidate(enrolment, verifier.enroll(signatures, personal=model), traces)
+                return Candidate(
+                    enrolment, verifier.enroll(signatures, personal=model), traces, True
+                )
         return Candidate(enrolment, verifier.enroll(signatures), traces)
     except UnusableSignature as error:
         # Signing again, which UnusableSignature asks for, would not help.

@@ -8,12 +8,14 @@ were stored, so a later release may add fields at the end of a link.
 import hashlib
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import starmap
+from typing import Any, TypedDict, Unpack
 
 import msgspec
 from msgspec import Struct
 
 from edge.errors import DamagedRecord
-from edge.policy.names import customer_digest
+from edge.policy.names import checked_name, customer_digest
 from edge.policy.records import Decision
 from edge.store.clock import Clock, iso_time
 from edge.store.customers import Customers
@@ -37,8 +39,22 @@ class Head(Struct, frozen=True, omit_defaults=True):
 START = Head(0, "0" * 64)
 
 
+class Particulars(TypedDict, total=False):
+    """What only an enrolment, an attempt, a ruling or a hold has. They are fields of `Entry`."""
+
+    operating_point: str | None
+    threshold: float | None
+    device: str | None
+    consent_sha256: str | None
+    evidence_sha256: str | None
+    summary_sha256: str | None
+    document_sha256: str | None
+    ink_sha256: str | None
+    reason: str | None
+
+
 class Entry(Struct, frozen=True, kw_only=True):
-    """An entry as it is shown. `customer`, `transaction` and `score` go with an erasure."""
+    """An entry as it is shown. An erasure takes `customer`, and the fields of `_Personal`."""
 
     sequence: int
     time: str
@@ -55,9 +71,18 @@ class Entry(Struct, frozen=True, kw_only=True):
     previous: str
     hash: str
     time_trusted: bool = False
+    operating_point: str | None = None
+    threshold: float | None = None  # the score from which that operating point accepts
+    device: str | None = None
+    consent_sha256: str | None = None
+    evidence_sha256: str | None = None  # of what was kept of the attempt
+    summary_sha256: str | None = None
+    document_sha256: str | None = None
+    ink_sha256: str | None = None
+    reason: str | None = None
 
 
-class Link(Struct, frozen=True, array_like=True):
+class Link(Struct, frozen=True, array_like=True, omit_defaults=True):
     """An entry as it is stored and hashed."""
 
     previous: str
@@ -70,11 +95,22 @@ class Link(Struct, frozen=True, array_like=True):
     detail: str
     personal: bytes | None
     time_trusted: bool = False
+    operating_point: str | None = None
+    threshold: float | None = None
+    device: str | None = None
+    consent_sha256: str | None = None
+    evidence_sha256: str | None = None
 
 
-class _Personal(Struct, frozen=True, array_like=True):
+class _Personal(Struct, frozen=True, array_like=True, omit_defaults=True):
+    """The hashes are here since a summary can be guessed from its hash, and ink can be matched."""
+
     transaction: str | None = None
     score: float | None = None
+    summary_sha256: str | None = None
+    document_sha256: str | None = None
+    ink_sha256: str | None = None
+    reason: str | None = None
 
 
 def read_link(stored: bytes) -> tuple[Link, str]:
@@ -116,19 +152,26 @@ class AuditLog:
         bundle: str | None = None,
         detail: str = "",
         skip: int = 0,
+        **particulars: Unpack[Particulars],
     ) -> Entry:
         """Log an event. An ID that is not enrolled is left out, as nothing could erase it."""
         with self._database.transaction():
             head, now = self.head(), self._clock.tick()
             sequence = head.sequence + skip + 1
             personal = None
+            public: dict[str, Any] = dict(particulars)
+            private = {
+                name: public.pop(name) for name in public.keys() & _Personal.__struct_fields__
+            }
             vault = self._customers.vault(customer_digest(customer)) if customer else None
             if vault:
                 pseudonym = vault.pseudonym
-                facts = _Personal(transaction, score)
+                facts = _Personal(transaction, score, **private)
                 personal = vault.sealer.seal(facts, _place(sequence, pseudonym))
+                if transaction:
+                    self.index_transaction(transaction, sequence)
             what = event, actor, decision, source, bundle, detail, personal
-            stored = msgspec.msgpack.encode(Link(head.hash, now.time, *what, now.trusted))
+            stored = msgspec.msgpack.encode(Link(head.hash, now.time, *what, now.trusted, **public))
             sealed = self._sealer.seal_bytes(stored, _place(sequence, pseudonym))
             self._database.run("INSERT INTO audit VALUES (?, ?, ?)", sequence, pseudonym, sealed)
             entry = _entry(sequence, pseudonym, stored, vault)
@@ -139,15 +182,27 @@ class AuditLog:
         self, *, pseudonym: int | None = None, start: int | None = None, newest_first: bool = False
     ) -> Iterator[Entry]:
         """Yield the entries from the one numbered `start` on, of one customer or of all."""
-        for sequence, owner, stored in self.stored_links(pseudonym, start, newest_first):
-            vault = None
-            with suppress(DamagedRecord):  # one customer's damage must not hide the log
-                vault = self._customers.vaults.at(owner) if owner else None
-            yield _entry(sequence, owner, stored, vault)
+        return starmap(self._opened, self.stored_links(pseudonym, start, newest_first))
 
     def entry(self, sequence: int) -> Entry | None:
-        found = next(self.entries(start=sequence), None)
-        return found if found and found.sequence == sequence else None
+        query = "SELECT pseudonym, sealed FROM audit WHERE sequence = ?"
+        if not (0 < sequence <= LAST and (row := self._database.one(query, sequence))):
+            return None
+        stored = self._sealer.open_bytes(row[1], _place(sequence, row[0]))
+        return self._opened(sequence, row[0], stored)
+
+    def of_transaction(self, transaction: str) -> list[Entry]:
+        """Return a transaction's entries, oldest first, whichever Unicode form it is given in.
+
+        An erased customer's are among them, without the name, so that it stays decided.
+        """
+        query = "SELECT sequence FROM transactions WHERE tag = ? ORDER BY sequence"
+        rows = list(self._database.rows(query, self._transaction_tag(transaction)))
+        return [entry for (sequence,) in rows if (entry := self.entry(sequence))]
+
+    def index_transaction(self, transaction: str, sequence: int) -> None:
+        tag = self._transaction_tag(transaction)
+        self._database.run("REPLACE INTO transactions VALUES (?, ?)", tag, sequence)
 
     def check(self) -> Head:
         """Walk the whole chain and return its head. Raises DamagedRecord where it breaks."""
@@ -183,6 +238,16 @@ class AuditLog:
                 yield sequence, owner, self._sealer.open_bytes(sealed, _place(sequence, owner))
             start = batch[-1][0] + step
 
+    def _opened(self, sequence: int, owner: int | None, stored: bytes) -> Entry:
+        vault = None
+        with suppress(DamagedRecord):  # one customer's damage must not hide the log
+            vault = self._customers.vaults.at(owner) if owner else None
+        return _entry(sequence, owner, stored, vault)
+
+    def _transaction_tag(self, transaction: str) -> bytes:
+        name = checked_name(transaction, "a transaction reference")
+        return bytes.fromhex(self._customers.tag(f"transaction {name}".encode()))
+
 
 def _entry(sequence: int, pseudonym: int | None, stored: bytes, vault: Vault | None) -> Entry:
     link, link_hash = read_link(stored)
@@ -205,6 +270,15 @@ def _entry(sequence: int, pseudonym: int | None, stored: bytes, vault: Vault | N
         previous=link.previous,
         hash=link_hash,
         time_trusted=link.time_trusted,
+        operating_point=link.operating_point,
+        threshold=link.threshold,
+        device=link.device,
+        consent_sha256=link.consent_sha256,
+        evidence_sha256=link.evidence_sha256,
+        summary_sha256=personal.summary_sha256,
+        document_sha256=personal.document_sha256,
+        ink_sha256=personal.ink_sha256,
+        reason=personal.reason,
     )
 
 

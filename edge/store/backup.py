@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.errors import StoreError
+from edge.store import evidence_folder
 from edge.store.database import Database
 from edge.store.documents import Damaged
 from edge.store.files import private_draft
@@ -72,7 +73,7 @@ def _files_to_keep(state: Path) -> set[Path]:
     texts = settings.screen.texts, settings.console.texts
     named = SETTINGS_FILE, *texts, service.certificate, service.private_key
     paths = {state / name for name in named if name and ".." not in Path(name).parts}
-    paths |= {*fleet_folder(state).glob("*.json")}
+    paths |= {*fleet_folder(state).glob("*.json"), *evidence_folder.files_to_back_up(state)}
     try:
         folders = read_ledger(state).folders(state)
     except Damaged:

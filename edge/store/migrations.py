@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from edge.errors import StoreError
-from edge.store import store_format_1
+from edge.store import store_format_1, transactions_format_1
 from edge.store.database import Database
 
 if TYPE_CHECKING:
@@ -55,6 +55,17 @@ RECORD_TABLES = (
     "ALTER TABLE referrals ADD COLUMN enrolment TEXT",
 )
 
+EVIDENCE_TABLES = (
+    "CREATE TABLE transactions (tag BLOB, sequence INTEGER, PRIMARY KEY (tag, sequence))"
+    " WITHOUT ROWID",
+    # As in `keys`, rows are only appended, or overwritten at the same length.
+    "CREATE TABLE evidence_keys (number INTEGER PRIMARY KEY, sealed BLOB)",
+    # `kept_since` is the clock's elapsed time for an attempt, and NULL for a part.
+    "CREATE TABLE evidence (number INTEGER PRIMARY KEY, pseudonym INTEGER, tag TEXT,"
+    " kept_since REAL, sealed BLOB, UNIQUE (pseudonym, tag))",
+    "CREATE INDEX evidence_by_age ON evidence (kept_since) WHERE kept_since IS NOT NULL",
+)
+
 Step = Callable[["Store"], str | None]
 
 
@@ -69,9 +80,12 @@ def _statements(statements: tuple[str, ...]) -> Step:
 STEPS: tuple[Step, ...] = (
     _statements(FIRST_TABLES),
     _statements(RECORD_TABLES),
+    _statements(EVIDENCE_TABLES),
     store_format_1.convert_erasures,
     store_format_1.convert_customers,
     store_format_1.finish,
+    transactions_format_1.index_transactions,
+    transactions_format_1.close_decided_referrals,
 )
 FORMAT = len(STEPS)
 

@@ -26,6 +26,8 @@ class Referral(Struct, frozen=True):
     ink: Ink
     enrolment: str  # the one that it was judged against, and dies with
     self_service: bool = False
+    summary: str | None = None
+    document: str | None = None
 
 
 class Referrals:

@@ -90,3 +90,8 @@ def read_roster(state: Path) -> Roster:
     if not path.exists():
         raise FleetError("this kiosk has no roster yet: it comes with `penproof update`")
     return decode(path.read_bytes(), Roster, str(path))
+
+
+def current_members(state: Path) -> dict[str, Member]:
+    """Return the members that are not revoked, by name. A kiosk with no fleet has none."""
+    return read_roster(state).current if roster_file(state).exists() else {}

@@ -6,7 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta, Struct
 
-from edge.errors import SettingsError
+from edge.errors import BadRequest, SettingsError
+from edge.policy.texts import CONSENT
 from firmware_bridge.capture.settings import PenSettings, TabletModel
 
 SETTINGS_FILE = "penproof.toml"
@@ -47,6 +48,23 @@ class ClockSettings(Section, frozen=True):
     rtc: bool = False  # a battery clock is fitted, so a confirmed time outlives a reboot
 
 
+class EvidenceSettings(Section, frozen=True):
+    keep_days: Annotated[float, Meta(ge=0, le=36_500)] = 400  # with 0, none is kept
+    recipient: str | None = None  # an ssh-ed25519 line, in place of head office's
+
+
+class PrivacySettings(Section, frozen=True):
+    consent: str | None = None  # what a customer agrees to before enrolling
+    idle_days: Annotated[float, Meta(gt=0, le=36_500)] | None = None
+
+    def __post_init__(self) -> None:
+        try:
+            if self.consent is not None:
+                CONSENT.check(self.consent)
+        except BadRequest as error:
+            raise ValueError(error) from None
+
+
 class ServiceSettings(Section, frozen=True):
     host: str = "127.0.0.1"
     port: Port = 8470
@@ -67,6 +85,8 @@ class Settings(Section, frozen=True):
     screen: ScreenSettings = ScreenSettings()
     console: ConsoleSettings = ConsoleSettings()
     clock: ClockSettings = ClockSettings()
+    evidence: EvidenceSettings = EvidenceSettings()
+    privacy: PrivacySettings = PrivacySettings()
     service: ServiceSettings = ServiceSettings()
 
 

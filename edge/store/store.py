@@ -11,10 +11,13 @@ from edge.policy.acts import Origin
 from edge.policy.lockout import Lockout
 from edge.policy.records import Record
 from edge.store import folder, migrations
+from edge.store.activity import Activity
 from edge.store.audit import AuditLog
 from edge.store.clock import Clock
 from edge.store.customers import Customers, Merged
 from edge.store.database import BUSY_TIMEOUT_S, Database
+from edge.store.evidence import KeptEvidence
+from edge.store.evidence_folder import EvidenceFolder
 from edge.store.folder import DATABASE_FILE
 from edge.store.keys import Identity, StoreKey, locate_key, read_key
 from edge.store.peers import Peers
@@ -43,6 +46,11 @@ class Store:
         self.customers = Customers(database, key, sealer, self.tombstones)
         self.audit = AuditLog(database, sealer, self.customers, self.clock)
         self.recovery = Recovery(database, sealer, self.audit, self.clock)
+        self.evidence = KeptEvidence(database, self.customers.vaults, self.customers.tag)
+        self.evidence_folder = EvidenceFolder(state, sealer, self.customers.tag)
+        self.activity = Activity(database, sealer, self.customers, self.clock)
+        self.consent_texts = SealedTable(database, sealer, "consent text", str)  # by their hashes
+        self.erasure_entries = SealedTable(database, sealer, "erasure entry", int)  # by tag
         self.lockouts = SealedTable(database, sealer, "lockout", Lockout)
         self.peers = Peers(database, sealer)
         self.tallies = Tallies(database, sealer, self.clock)
@@ -121,9 +129,11 @@ class Store:
         with self.transaction():
             merged = self.customers.merge(record, heard_from)
             before = merged.before
+            self.activity.note(merged)
             if merged.destroyed:
-                self.lockouts.delete(self.customers.tag(record.digest))
-                self.audit.append("erased", actor=actor, pseudonym=before.pseudonym)
+                self.lockouts.delete(tag := self.customers.tag(record.digest))
+                entry = self.audit.append("erased", actor=actor, pseudonym=before.pseudonym)
+                self.erasure_entries.put(entry.sequence, tag)
             elif before.vault and before.header.enrolments - merged.after.enrolment_ids:
                 self._drop_referrals(before.vault.pseudonym, merged.after, actor)
             return merged

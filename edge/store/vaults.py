@@ -76,6 +76,7 @@ class Vaults:
             "UPDATE keys SET sealed = zeroblob(length(sealed))",
             "DELETE FROM records",
             "DELETE FROM referrals",
+            "DELETE FROM evidence",
         ):
             self._database.run(f"{statement} WHERE pseudonym = ?", pseudonym)
         self._database.note_scrub_due()

@@ -57,7 +57,7 @@ def test_an_erasure_leaves_nothing_even_for_the_holder_of_the_key(kiosk, state):
         for table in ("keys", "records", "referrals")
         for (value,) in rows(f"SELECT sealed FROM {table} WHERE pseudonym = 1")
     ]
-    assert len(sealed) == 5
+    assert len(sealed) == 6
     assert sealed[0] in store_bytes(state)
 
     kiosk.erase("ada", actor="test")

@@ -130,7 +130,7 @@ def _axes(x_label: str, y_label: str) -> Axes:
 
 
 def _picture(axes: Axes) -> str:
-    file, figure = io.BytesIO(), axes.get_figure(root=True)
+    figure = axes.get_figure(root=True)
     assert figure
     figure.legend(
         loc="outside lower center",
@@ -140,5 +140,10 @@ def _picture(axes: Axes) -> str:
         columnspacing=1,
         handlelength=1.4,
     )
+    return data_address(figure)
+
+
+def data_address(figure: Figure) -> str:
+    file = io.BytesIO()
     figure.savefig(file, format="svg", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(file.getvalue()).decode()}"

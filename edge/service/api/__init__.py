@@ -2,7 +2,17 @@
 
 from typing import Any, get_args
 
-from edge.service.api import customers, events, health, records, recovery, referrals, sessions
+from edge.service.api import (
+    customers,
+    events,
+    evidence,
+    health,
+    privacy,
+    records,
+    recovery,
+    referrals,
+    sessions,
+)
 from edge.service.openapi import describe
 from edge.service.routing import Call, Routes
 from edge.store.credentials import Role
@@ -14,6 +24,8 @@ routes = Routes(
         *customers.routes,
         *referrals.routes,
         *records.routes,
+        *evidence.routes,
+        *privacy.routes,
         *recovery.routes,
         *health.routes,
     ]

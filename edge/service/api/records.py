@@ -1,4 +1,4 @@
-"""The audit log, and the receipts that come from it."""
+"""The audit log."""
 
 import asyncio
 from datetime import datetime
@@ -7,7 +7,6 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from edge.kiosk.receipts import issue_receipt
 from edge.policy.names import plain_form
 from edge.service.routing import Call, Routes
 from edge.store.audit import LAST, Entry, Head
@@ -26,34 +25,6 @@ class AuditQuery(Struct, forbid_unknown_fields=True):
     after: Annotated[int, Meta(ge=0)] = 0
     before: Annotated[int, Meta(ge=1, le=LAST)] = LAST
     limit: Annotated[int, Meta(ge=1, le=1000)] = 50
-
-
-class ReceiptQuery(Struct, forbid_unknown_fields=True):
-    customer: str
-    transaction: str
-
-
-class IssuedReceipt(Struct):
-    sequence: int
-    event: str
-    decision: str | None
-    receipt: str
-
-
-@routes("GET /v1/receipts", "integrator", "teller")
-async def list_receipts(call: Call, query: ReceiptQuery) -> list[IssuedReceipt]:
-    """Get every receipt of one transaction, oldest first, a teller's ruling included."""
-    store = call.kiosk.store
-
-    def collect() -> list[IssuedReceipt]:
-        entries = store.audit.entries(pseudonym=call.kiosk.vault(query.customer).pseudonym)
-        return [
-            IssuedReceipt(e.sequence, e.event, e.decision, issue_receipt(e, store.identity))
-            for e in entries
-            if e.transaction == query.transaction
-        ]
-
-    return await asyncio.to_thread(collect)
 
 
 @routes("GET /v1/audit", "teller")

@@ -1,0 +1,95 @@
+"""The kiosk's side of a transaction: keeping it to one final decision, and keeping its evidence."""
+
+import secrets
+from contextlib import suppress
+
+from edge.bundle import Bundle
+from edge.errors import StoreError
+from edge.kiosk.cases import renew_hold
+from edge.kiosk.judging import Judgement
+from edge.kiosk.requests import Request
+from edge.policy.evidence import KeptAttempt, part_name
+from edge.policy.ink import Ink
+from edge.policy.texts import text_digest
+from edge.policy.timekeeping import DAY_S
+from edge.policy.transactions import (
+    ATTEMPTS_AND_RULINGS,
+    require_same_terms,
+    require_undecided,
+    used,
+)
+from edge.store.clock import iso_time
+from edge.store.store import Store
+from edge.store.vaults import Vault
+
+SALT_BYTES = 16
+
+
+class Transactions:
+    def __init__(self, store: Store, keep_days: float) -> None:
+        self._store = store
+        self._keep_s = keep_days * DAY_S
+
+    def admit(self, request: Request, bundle: Bundle) -> None:
+        """Get ready to keep an attempt that this bundle will judge.
+
+        Raises Conflict if its transaction is decided, or its reference was used for another.
+        """
+        if request.transaction is None:
+            return
+        store, customer = self._store, request.customer
+        entries = store.audit.of_transaction(request.transaction)
+        earlier = [entry for entry in entries if entry.event in ATTEMPTS_AND_RULINGS]
+        require_same_terms(earlier, text_digest(request.summary), request.document)
+        require_undecided(earlier, customer)
+        if restored := store.recovery.incarnation().restore_entry:
+            begun = any(e.customer == customer and e.sequence < restored for e in earlier)
+            if begun or store.evidence_folder.was_decided(customer, request.transaction):
+                raise used("before this kiosk was restored, and may have been decided then")
+        if self._keep_s:
+            store.evidence_folder.keep_bundle(bundle)
+
+    def keep(self, vault: Vault, request: Request, ink: Ink, judged: Judgement) -> str | None:
+        """Keep an attempt as evidence, unless none is kept. Return its hash for the log."""
+        if not self._keep_s:
+            return None
+        enrolment = judged.enrolment
+        references = [reference.packed for reference in enrolment.references]
+        updates = [update.ink.packed for update in enrolment.updates]
+        attempt = KeptAttempt(
+            salt=secrets.token_bytes(SALT_BYTES),
+            summary=request.summary,
+            score=judged.score,
+            reasons=judged.reasons,
+            ink=part_name(ink.packed),
+            references=tuple(map(part_name, references)),
+            updates=tuple(map(part_name, updates)),
+            personal=part_name(judged.personal) if judged.personal else None,
+            enrolled=iso_time(enrolment.at),
+            enrolled_at_kiosk=enrolment.kiosk,
+        )
+        parts = [ink.packed, *references, *updates, *filter(None, [judged.personal])]
+        return self._store.evidence.add(vault, attempt, parts, self._store.clock.elapsed_s())
+
+    def after_commit(self, request: Request, *, final: bool) -> None:
+        """Update the files beside the database. The decision stands even if that fails."""
+        if request.transaction is None:
+            return
+        with suppress(OSError, StoreError):
+            if final:
+                self._store.evidence_folder.note_decided(request.customer, request.transaction)
+            renew_hold(self._store, request.customer, request.transaction)
+
+    def remove_expired(self) -> bool:
+        """Destroy one batch of expired evidence. Say whether there was any."""
+        store = self._store
+        kept_before = store.clock.elapsed_s() - self._keep_s
+        # A restore may have lost a hold, so nothing expires until somebody has taken stock.
+        if not store.evidence.due(kept_before) or store.recovery.behind:
+            return False
+        with store.transaction():
+            due = store.evidence.due(kept_before)
+            if expired := sum(store.evidence.expire(pseudonym, kept_before) for pseudonym in due):
+                store.audit.append("evidence-expired", actor="kiosk", detail=f"{expired} attempts")
+        store.tidy()
+        return True

@@ -1,0 +1,161 @@
+import shutil
+import time
+
+import pytest
+
+from edge.errors import Conflict, DamagedRecord, NotFound
+from edge.kiosk import cases
+from edge.kiosk.kiosk import Kiosk
+from edge.kiosk.privacy import confirm_erasure
+from edge.kiosk.restore import restore
+from edge.kiosk.status import status
+from edge.policy.evidence import decode_attempt
+from edge.store.backup import back_up
+from tests.evidence.support import SUMMARY, Secrets, attempt, claims, payment
+from tests.kiosk.support import always, flip_byte, references, request
+
+
+def kept(kiosk, customer="ada"):
+    return [case.transaction for case in cases.list_cases(kiosk.store, customer)]
+
+
+def rows(kiosk):
+    return kiosk.store.database.value("SELECT count(*) FROM evidence")
+
+
+def hold(kiosk, transaction="TX-1"):
+    return cases.place_hold(kiosk.store, "ada", transaction, reason="Claim 17", actor="teller:t1")
+
+
+def test_ink_is_stored_once_however_many_attempts_meet_it(kiosk):
+    attempt(kiosk, request=request())
+    assert rows(kiosk) == 0
+    always(kiosk.state, "confident")
+    kiosk.undo_updates("ada", actor="test")
+    for number in range(4):
+        assert attempt(kiosk, request=payment(f"TX-{number}")).template_updated
+    assert rows(kiosk) == 5 + 4 * 2
+    (last,) = cases.gather_case(kiosk.store, "ada", "TX-3").attempts.values()
+    assert len(decode_attempt(last).updates) == 3
+
+
+def test_expiry_wipes_what_no_later_attempt_needs(kiosk, pass_days):
+    attempt(kiosk, "accept")
+    secrets = Secrets(kiosk)
+    pass_days(399)
+    attempt(kiosk, request=payment("TX-2"))
+    assert (kept(kiosk), secrets.keys_left()) == (["TX-2", "TX-1"], 7)
+    pass_days(2)
+    kiosk.keep_house()
+    assert (kept(kiosk), secrets.keys_left()) == (["TX-2"], 5)
+    assert len(cases.gather_case(kiosk.store, "ada", "TX-2").parts) == 6
+    with pytest.raises(NotFound, match="it has expired"):
+        cases.gather_case(kiosk.store, "ada", "TX-1")
+    secrets = Secrets(kiosk)
+    pass_days(399)
+    kiosk.keep_house()
+    assert (rows(kiosk), secrets.keys_left()) == (0, 0)
+    assert secrets.files_that_open_to(SUMMARY.encode()) == []
+    with pytest.raises(Conflict, match="final decision"):
+        kiosk.admit(payment())
+
+
+@pytest.mark.parametrize("wrong_time", [0, 4e9])
+def test_a_wrong_clock_expires_nothing(kiosk, monkeypatch, wrong_time):
+    attempt(kiosk)
+    monkeypatch.setattr(time, "time", lambda: wrong_time)
+    kiosk.store.clock.confirm(wrong_time)
+    kiosk.remove_expired()
+    assert kept(kiosk) == ["TX-1"]
+
+
+def test_an_erasure_wipes_the_evidence_and_the_reason(kiosk):
+    referred = attempt(kiosk, "refer")
+    kiosk.settle(referred.sequence, genuine=True, actor="teller", reason="Her son came along")
+    secrets = Secrets(kiosk)
+    kiosk.erase("ada", actor="test")
+    assert (rows(kiosk), kept(kiosk)) == (0, [])
+    assert kiosk.store.customers.vaults.at(1) is None  # under whose key all of theirs are sealed
+    for content in (SUMMARY, "Her son", "TX-1"):
+        assert secrets.files_that_open_to(content.encode()) == []
+    for entry in kiosk.store.audit.entries():
+        assert (entry.reason, entry.summary_sha256, entry.ink_sha256) == (None, None, None)
+    assert claims(kiosk, confirm_erasure(kiosk.store, "ada").receipt).held == ()
+
+
+def test_a_hold_keeps_a_later_ruling_through_expiry_and_an_erasure_from_afar(
+    bank, run, pass_days, tmp_path
+):
+    bank.release("refer")
+    south = bank.add_kiosk("south")
+    with Kiosk(bank.state) as kiosk, Kiosk(south) as other:
+        kiosk.enroll(request(), references())
+        referred, _ = attempt(kiosk), attempt(kiosk, request=payment("TX-2", summary="Unheld"))
+        secrets = Secrets(kiosk)
+        hold(kiosk)
+        kiosk.settle(referred.sequence, genuine=False, actor="teller:t1", reason="No passport")
+        pass_days(401)
+        kiosk.remove_expired()
+        assert (kept(kiosk), secrets.keys_left()) == (["TX-1"], 0)
+        bank.send(bank.state, south)
+        other.erase("ada", actor="test")
+        bank.send(south, bank.state)
+        stated = claims(kiosk, confirm_erasure(kiosk.store, "ada").receipt)
+    assert (stated.event, stated.customer, stated.held) == ("erased", "ada", ("TX-1",))
+    assert secrets.files_that_open_to(b"Unheld") == []
+
+    assert run("penproof", "evidence", "ada", "--transaction", "TX-1", "--out", "f").status == 0
+    assert run("penproof-train", "check-evidence", "f", *bank.options).status == 0
+    assert all(text in (tmp_path / "f.html").read_text() for text in ("Claim 17", "No passport"))
+    assert secrets.files_that_open_to(SUMMARY.encode())
+    assert run("penproof", "hold", "ada", "--transaction", "TX-1", "--release").status == 0
+    assert secrets.files_that_open_to(SUMMARY.encode()) == []
+    assert run("penproof", "hold", "--json").data == {"holds": []}
+
+
+@pytest.mark.parametrize("same_card", [True, False])
+def test_evidence_is_in_backups_and_a_card_keeps_its_later_holds(kiosk, tmp_path, same_card):
+    state, key = kiosk.state, kiosk.store.key
+    attempt(kiosk, request=payment("held before")), attempt(kiosk)
+    hold(kiosk, "held before")
+    before = cases.gather_case(kiosk.store, "ada", "TX-1")
+    back_up(kiosk.store, tmp_path / "backup", actor="test")
+    attempt(kiosk, request=payment("held after"))
+    hold(kiosk, "held after")
+    cases.release_hold(kiosk.store, "ada", "held before", actor="test")
+    kiosk.store.database.close()
+    (state / "kiosk.db").unlink()
+    if not same_card:
+        shutil.rmtree(state / "evidence")
+    restore(state, tmp_path / "backup", actor="test", key=key)
+    with Kiosk(state) as restored:
+        assert cases.gather_case(restored.store, "ada", "TX-1") == before
+        assert restored.store.evidence_folder.bundle_files(restored.verifier.get().bundle.digest)
+        (held,) = cases.list_holds(restored.store)
+        assert held.transaction == ("held after" if same_card else "held before")
+        assert cases.gather_case(restored.store, "ada", held.transaction).attempts
+
+
+def test_damage_to_one_customers_evidence_spares_the_rest_and_still_expires(kiosk, pass_days):
+    kiosk.enroll(request("bob"), references())
+    attempt(kiosk, "accept"), attempt(kiosk, request=payment(customer="bob"))
+    hold(kiosk)
+    (file,) = (kiosk.state / "evidence").glob("hold-*")
+    file.write_bytes(file.read_bytes()[:-1])
+    flip_byte(kiosk.store.database, "evidence", "pseudonym = 1")
+    with pytest.raises(DamagedRecord):
+        cases.gather_case(kiosk.store, "ada", "TX-1")
+    assert any(file.name in problem for problem in status(kiosk.state)["problems"])
+    assert cases.gather_case(kiosk.store, "bob", "TX-1").attempts
+    pass_days(200)
+    attempt(kiosk, request=payment("TX-2"))
+    pass_days(201)
+    kiosk.remove_expired()
+    assert (kept(kiosk), kept(kiosk, "bob")) == (["TX-2"], [])
+
+
+def test_a_bank_may_keep_no_evidence(state, kiosk):
+    (state / "penproof.toml").write_text("[evidence]\nkeep_days = 0\n")
+    with Kiosk(state) as sparing:
+        assert claims(sparing, attempt(sparing).receipt).summary_sha256
+        assert rows(sparing) == 0
