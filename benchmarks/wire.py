@@ -1,7 +1,8 @@
 """Does capture cost accuracy? Probes go through each simulated device; references stay files.
 
 Each device is compared with the files as they are, and with files whose probes have been stripped
-of what that device cannot give: pressure, tilt, or the name of the references' tablet.
+of the channels that the device lacks. Probes keep the name of the corpus's tablet, so that they
+are scored as on a kiosk that enrols and verifies on one model.
 
 python -m benchmarks.wire CORPUS [--bundle BUNDLE] [--sources evdev stu ...] [--rates 133 200]
 """
@@ -41,15 +42,17 @@ def through_the_wire(corpus: Corpus, source: str, rate_hz: float) -> Corpus:
 
     def captured(signature: Signature) -> Signature:
         if source == "evdev":
-            return through_evdev(signature, next(timings))
-        return PADS[source]().captured(signature, next(timings))
+            sent = through_evdev(signature, next(timings))
+        else:
+            sent = PADS[source]().captured(signature, next(timings))
+        return replace(sent, device=signature.device)
 
     return with_probes(corpus, captured)
 
 
 def channels_lost(written: Signature, captured: Signature) -> tuple[str, ...]:
     lost = [name for name in ("pressure", "tilt") if getattr(captured, name) is None]
-    return (*(name for name in lost if getattr(written, name) is not None), "device")
+    return tuple(name for name in lost if getattr(written, name) is not None)
 
 
 def skilled_eer(verifier: Verifier, corpus: Corpus) -> float:
@@ -82,7 +85,7 @@ def main() -> None:
         eer = skilled_eer(verifier, sent)
         print(
             f"{source} at {rate_hz:g} Hz: {eer:.2f}%, {eer - from_files_without():+.2f} from files,"
-            f" {eer - from_files_without(*lost):+.2f} from files without {', '.join(lost)}",
+            f" {eer - from_files_without(*lost):+.2f} beyond the loss of {' and '.join(lost) or 'nothing'}",
             flush=True,
         )
 
