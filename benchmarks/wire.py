@@ -83,11 +83,10 @@ def main() -> None:
         sent = through_the_wire(corpus, source, rate_hz)
         lost = channels_lost(corpus[0].genuine[-1], sent[0].genuine[-1])
         eer = skilled_eer(verifier, sent)
-        print(
-            f"{source} at {rate_hz:g} Hz: {eer:.2f}%, {eer - from_files_without():+.2f} from files,"
-            f" {eer - from_files_without(*lost):+.2f} beyond the loss of {' and '.join(lost) or 'nothing'}",
-            flush=True,
-        )
+        cost = f"{eer:.2f}%, {eer - from_files_without():+.2f} from files"
+        if lost:
+            cost += f", {eer - from_files_without(*lost):+.2f} beyond losing {' and '.join(lost)}"
+        print(f"{source} at {rate_hz:g} Hz: {cost}", flush=True)
 
 
 if __name__ == "__main__":

@@ -114,7 +114,7 @@ def surface(
     return span_x, span_y * per_mm_x / per_mm_y, "device"
 
 
-class Link(Protocol):
+class DeviceLink(Protocol):
     """An open device."""
 
     tablet: Tablet

@@ -13,6 +13,7 @@ from pathlib import Path
 from edge.cli import ERROR, add_json_option, report, say
 from edge.commands._pen import add_device_option, pen_settings, place
 from edge.commands._state import add_state_option
+from edge.store.folder import has_had_store, why_no_store
 from edge.store.settings import load_settings
 from firmware_bridge.capture import DeviceError, DeviceStatus, PenReader, PenSettings
 from firmware_bridge.capture.diagnosis import Diagnosis, diagnose
@@ -39,6 +40,10 @@ def run(args: argparse.Namespace) -> int:
     settings = pen_settings(args, load_settings(args.state).pen)
     status, pen = _watch(settings, args.seconds, args.state)
     problems = [*pen.problems, *_kiosk_problems(args.state)]
+    # A pad is tried out before anybody is enrolled.
+    if not has_had_store(args.state) and (unused := why_no_store(args.state)) in problems:
+        problems.remove(unused)
+        pen.advice.append(unused)
     facts = {
         "healthy": not problems,
         "device_state": status.state,

@@ -13,7 +13,7 @@ from firmware_bridge.capture.settings import PenSettings
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel import sysfs
 from firmware_bridge.kernel.events import Capabilities
-from firmware_bridge.pen import DeviceError, Link, not_permitted
+from firmware_bridge.pen import DeviceError, DeviceLink, not_permitted
 from firmware_bridge.wire.drivers import HID_DRIVERS, UNSUPPORTED_PADS
 from firmware_bridge.wire.hid_link import HidLink
 
@@ -146,7 +146,7 @@ class Finder:
         self._grab = settings.grab
         self._scan = lru_cache(maxsize=1)(lambda *_: scan())
 
-    def connect(self) -> Link:
+    def connect(self) -> DeviceLink:
         """Return the open device. Raises DeviceError, or OSError if it goes away meanwhile."""
         # Opening a node wakes its device, so scan only after a change, or once in a while.
         nodes = self._scan(time.monotonic() // RESCAN_S, *_node_stamps())

@@ -18,7 +18,7 @@ from firmware_bridge.capture.mounting import Mounting
 from firmware_bridge.capture.placement import Placement, Stroke
 from firmware_bridge.capture.settings import Area, PenSettings
 from firmware_bridge.capture.subscription import Capture, OnInk
-from firmware_bridge.pen import DeviceError, Link, Report, State, Tablet, Wait
+from firmware_bridge.pen import DeviceError, DeviceLink, Report, State, Tablet, Wait
 from firmware_bridge.signature import Signature
 from firmware_bridge.wire.drivers import SERIAL_DRIVERS
 
@@ -67,7 +67,7 @@ class PenReader:
         self._on_reports = on_reports
         self.on_stroke: Callable[[Stroke], object] | None = None
         self._placement: Placement | None = None
-        self._link: Link | None = None
+        self._link: DeviceLink | None = None
         self._sheets: list[object] = []
         self._captures: list[Capture] = []
         self._mounting: Mounting | None = None
@@ -178,7 +178,7 @@ class PenReader:
             self._wait(retry_s, None)
             retry_s = min(2 * retry_s, LAST_RETRY_S)
 
-    def _read(self, link: Link) -> None:
+    def _read(self, link: DeviceLink) -> None:
         self._wait(SETTLE_S, None)
         self._mount(link.tablet, link.read())
         self._link, self._sheets = link, []
@@ -252,7 +252,7 @@ class PenReader:
             self._on_status(status)
 
 
-def _connector(settings: PenSettings, wait: Wait) -> Callable[[], Link]:
+def _connector(settings: PenSettings, wait: Wait) -> Callable[[], DeviceLink]:
     # Imported here because only Linux has evdev, and a program that reads files needs neither.
     if settings.device.partition(":")[0] in SERIAL_DRIVERS:
         from firmware_bridge.wire.serial_link import SerialLink

@@ -8,7 +8,7 @@ from firmware_bridge.capture.segmenter import all_ink
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
-from firmware_bridge.kernel.events import Axis, Capabilities, Event
+from firmware_bridge.kernel.events import Axis, Capabilities, InputEvent
 from firmware_bridge.signature import Signature
 
 _TIME, _HEX, _INT = r"(\d{1,12}\.\d{1,9})", r"([0-9a-fA-F]{1,4})", r"(-?\d{1,10})"
@@ -41,7 +41,7 @@ MAIL_QUOTE = re.compile(r"^(?:[ \t]*+>)++ ?", re.MULTILINE)
 @dataclass(frozen=True)
 class Recording:
     device: Capabilities
-    events: list[Event]
+    events: list[InputEvent]
     is_described: bool  # by a header with the device's name, its IDs and its ranges
 
     def signature(self) -> Signature:
@@ -79,7 +79,7 @@ def read_evemu(text: str) -> Recording:
 
 def read_evtest(text: str) -> Recording:
     text = MAIL_QUOTE.sub("", text)
-    events: list[Event] = []
+    events: list[InputEvent] = []
     for found in _event_lines(text, "Event:", EVTEST_EVENT):
         t, kind, code, value, sync = found.groups()
         if sync in EVTEST_SYNCS:
@@ -114,7 +114,7 @@ def _recording(
     ids: re.Match[str] | None,
     axes: dict[int, Axis],
     on_screen: bool,
-    events: list[Event],
+    events: list[InputEvent],
 ) -> Recording:
     keys = {code for _, kind, code, _ in events if kind == ev.EV_KEY}
     is_described = bool(name and ids and axes)
@@ -125,7 +125,7 @@ def _recording(
     return Recording(device, _already_down(events) + events, is_described)
 
 
-def _already_down(events: list[Event]) -> list[Event]:
+def _already_down(events: list[InputEvent]) -> list[InputEvent]:
     """A log that begins in mid-stroke lacks the press, so a release is the first that it says."""
     first: dict[tuple[int, int], int] = {}
     for _, kind, code, value in events:
@@ -136,7 +136,7 @@ def _already_down(events: list[Event]) -> list[Event]:
     return [(0.0, *press) for press in presses]
 
 
-def _axes_seen(events: list[Event]) -> dict[int, Axis]:
+def _axes_seen(events: list[InputEvent]) -> dict[int, Axis]:
     """With no header, each range is the least power of two that holds the values seen."""
     seen: defaultdict[int, int] = defaultdict(lambda: ev.SMALLEST_REAL_SPAN)
     for _, kind, code, value in events:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from firmware_bridge.kernel import events as ev
-from firmware_bridge.kernel.events import Capabilities, Event
+from firmware_bridge.kernel.events import Capabilities, InputEvent
 from firmware_bridge.pen import Interruption, Report, Sample
 
 # Older drivers give tilt no resolution; its range then stands for this much either way.
@@ -22,7 +22,7 @@ class PenDecoder:
         self._away = False
         self._position: tuple[float, float] | None = None
 
-    def decode(self, events: Iterable[Event]) -> Iterator[Report]:
+    def decode(self, events: Iterable[InputEvent]) -> Iterator[Report]:
         for t, kind, code, value in events:
             if kind == ev.EV_ABS:
                 self._values[code] = value
@@ -77,7 +77,7 @@ class FingerDecoder:
         self._followed: tuple[int, int] | None = None  # Slot and tracking id.
         self._position = 0.0, 0.0
 
-    def decode(self, events: Iterable[Event]) -> Iterator[Report]:
+    def decode(self, events: Iterable[InputEvent]) -> Iterator[Report]:
         for t, kind, code, value in events:
             if (kind, code) == (ev.EV_ABS, ev.ABS_MT_SLOT):
                 self._slot = value

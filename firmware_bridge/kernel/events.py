@@ -25,7 +25,7 @@ INPUT_PROP_DIRECT = 1
 SMALLEST_REAL_SPAN = 64
 
 # Seconds, type, code, value.
-Event = tuple[float, int, int, int]
+InputEvent = tuple[float, int, int, int]
 
 
 class Axis(NamedTuple):

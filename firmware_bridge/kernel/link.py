@@ -15,7 +15,7 @@ import evdev
 
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
-from firmware_bridge.kernel.events import Axis, Capabilities, Event
+from firmware_bridge.kernel.events import Axis, Capabilities, InputEvent
 from firmware_bridge.pen import Interruption, Report, busy
 
 # From linux/input.h. python-evdev wraps neither request.
@@ -78,7 +78,7 @@ class EventLink:
         with suppress(OSError):  # Closing an unplugged node can fail too.
             self._node.close()
 
-    def _events(self) -> list[Event]:
+    def _events(self) -> list[InputEvent]:
         # python-evdev would read 64 events at a time and build an object for each.
         try:
             data = os.read(self.fileno(), EVENTS_PER_READ * INPUT_EVENT.size)

@@ -5,7 +5,7 @@ import numpy as np
 from firmware_bridge.capture.segmenter import all_ink
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
-from firmware_bridge.kernel.events import Axis, Capabilities, Event
+from firmware_bridge.kernel.events import Axis, Capabilities, InputEvent
 from firmware_bridge.signature import Signature
 from firmware_bridge.simulation.motion import SURFACE_MM, Timing, pen_samples
 
@@ -25,12 +25,12 @@ PEN = Capabilities(
 )
 
 
-def evdev_events(signature: Signature, timing: Timing | None = None) -> list[Event]:
+def evdev_events(signature: Signature, timing: Timing | None = None) -> list[InputEvent]:
     """Events of `PEN`. As in the kernel, an unchanged value and an empty frame are not sent."""
     timing = timing or Timing()
     samples = pen_samples(signature, timing.rate_hz)
     arrivals = timing.arrivals(np.array([sample.t for sample in samples])).tolist()
-    events: list[Event] = []
+    events: list[InputEvent] = []
     before: dict[tuple[int, int], int] = {}
     for t, sample in zip(arrivals, samples, strict=True):
         state = {

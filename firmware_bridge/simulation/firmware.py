@@ -89,7 +89,7 @@ class Wacom4(SerialFirmware):
         return bytes([first, *divmod(x, 128), fourth, *divmod(y, 128), signed % 128])
 
     def decoder(self) -> Decoder:
-        model = wacom4.Model(lines_per_inch=(2540, 2540))
+        model = wacom4.Wacom4Model(lines_per_inch=(2540, 2540))
         return wacom4.Wacom4Decoder("UD-0608-R00", model, (MAX_X, MAX_Y))
 
 

@@ -1,4 +1,4 @@
-"""Penproof's own text protocol, for a home-made pad. docs/line-protocol.md specifies it."""
+"""Penproof's own text protocol, for a home-made pad. docs/devices.md specifies it."""
 
 import re
 from collections.abc import Iterator

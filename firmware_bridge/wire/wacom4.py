@@ -17,7 +17,7 @@ IN_RANGE, STYLUS, EXTRA_PRESSURE_BIT, TIP = 0x40, 0x20, 0x04, 0x01
 
 
 @dataclass(frozen=True)
-class Model:
+class Wacom4Model:
     """What differs between models. A pair that is None is asked of the tablet."""
 
     pressure_bits: int = 8
@@ -27,17 +27,17 @@ class Model:
     set_up: bytes = b"MU1\rOC1\r~M0\r~M1\rIT0\rIN0\rSR\rZF1\rST\r"
 
 
-def model_of(name: str, rom: tuple[int, int]) -> Model:
+def model_of(name: str, rom: tuple[int, int]) -> Wacom4Model:
     family, number = name[:2], name[3:5]
     if family in ("PL", "DT"):
         density = 2540 if number == "71" else 508
         bits = 9 if number in ("55", "71", "80") else 8
-        return Model(bits, 4, (density, density), set_up=b"OC1\rIT0\rSR\rST\r")
+        return Wacom4Model(bits, 4, (density, density), set_up=b"OC1\rIT0\rSR\rST\r")
     if family == "CT":
-        return Model(lines_per_inch=(1000, 1000), set_up=b"PH1\rST\r")
+        return Wacom4Model(lines_per_inch=(1000, 1000), set_up=b"PH1\rST\r")
     if family == "ET":
-        return Model(9, eraser_button=8, lines_per_inch=(1016, 1016), maxima=(5103, 3711))
-    return Model(pressure_bits=7 if family == "UD" and rom <= (1, 2) else 8)
+        return Wacom4Model(9, eraser_button=8, lines_per_inch=(1016, 1016), maxima=(5103, 3711))
+    return Wacom4Model(pressure_bits=7 if family == "UD" and rom <= (1, 2) else 8)
 
 
 def handshake(port: SerialPort) -> "Wacom4Decoder | None":
@@ -71,7 +71,7 @@ def _ask_pair(port: SerialPort, query: bytes, pattern: re.Pattern[bytes]) -> tup
 
 
 class Wacom4Decoder(PacketDecoder):
-    def __init__(self, name: str, model: Model, maxima: tuple[int, int]) -> None:
+    def __init__(self, name: str, model: Wacom4Model, maxima: tuple[int, int]) -> None:
         per_mm = (lines / MM_PER_INCH for lines in model.lines_per_inch or (0, 0))
         size = surface(*maxima, *per_mm)
         super().__init__(Tablet(f"Wacom {name}", *size, model=f"Wacom {name}"))

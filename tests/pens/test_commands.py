@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from edge.commands import main
+from edge.kiosk import host
 from firmware_bridge import read_signature, write_signature
 from firmware_bridge.simulation import SimulatedPad
 from tests.pens.support import assert_same_shape, scribble
@@ -76,6 +77,17 @@ def test_doctor_measures_a_working_pad_and_explains_a_missing_one(tmp_path):
     facts = json.loads(output)
     assert (status, facts["device_state"]) == (2, "unplugged")
     assert "cable" in facts["problems"][0]
+
+
+def test_doctor_reports_swap_on_a_kiosk(tmp_path, monkeypatch, capsys):
+    for name, text in {host.SET_UP_MARK: "", "proc/swaps": "Filename\n/var/swap\n"}.items():
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(host.host_problems, "__defaults__", (tmp_path,))
+    with SimulatedPad() as pad:
+        state = ["--state", str(tmp_path / "state")]
+        assert main(["doctor", "--device", pad.device, "--seconds", "0", *state]) == 2
+    assert "Problem: swap is on" in capsys.readouterr().out
 
 
 def test_doctor_outlives_an_onnxruntime_that_dies_on_import(tmp_path):

@@ -144,6 +144,17 @@ def test_a_session_comes_first_and_wrong_taps_change_nothing(tmp_path, capsys):
     assert "nothing has changed" in capsys.readouterr().err and not list(tmp_path.iterdir())
 
 
+def test_at_the_screen_a_pause_is_long_enough_to_reach_clear(tmp_path):
+    async def pause_s():
+        with PenReader(PenSettings(device=f"line:{tmp_path}/absent")) as reader:
+            pad = PenDisplay(reader, tmp_path, lambda: None, lambda: False).open_pad(60, print)
+            pad.cancel()
+            await asyncio.gather(pad.signature(), pad.quiet(), return_exceptions=True)
+            return pad.pause_s
+
+    assert asyncio.run(pause_s()) == 5
+
+
 def test_browser_ink_names_the_model_in_the_settings_whatever_it_claims():
     async def device(model):
         pad = BrowserPad(PATIENCE_S, model)
