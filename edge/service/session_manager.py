@@ -158,6 +158,8 @@ class SessionManager:
             return []
         needed: dict[Question, object] = {
             "turn": not session.request.self_service and time.monotonic() < self._occupied_until,
+            "consent": session.request.consent,
+            "summary": session.request.summary,
         }
         return [question for question in needed if needed[question]]
 

@@ -166,7 +166,7 @@ def test_an_erasure_on_the_command_line_leaves_no_id(
     always(daemon.state, "reject")
     ask_for_upload(north, customer, "TX-ERASED")
     upload(north, files.later[0])
-    press(north, "Show references")
+    press(north, "References")
     shows(north, "Play as written", "console-references")
     open_customer(south, customer)
     press(south, "History")

@@ -31,6 +31,8 @@ class ReferralSummary(Struct):
     source: Source
     score: float
     reasons: tuple[str, ...]
+    summary: str | None
+    document: str | None
 
 
 class ReferralView(Struct):
@@ -43,6 +45,7 @@ class ReferralView(Struct):
 
 class Ruling(Struct, forbid_unknown_fields=True):
     decision: Literal["accept", "reject"]
+    reason: str | None = None
 
 
 @routes("GET /v1/referrals", "teller")
@@ -87,5 +90,5 @@ async def settle_referral(call: Call, number: int, body: Ruling) -> Outcome:
     """Rule on a referred signature. An accepted one from the tablet joins the references."""
     genuine = body.decision == "accept"
     return await call.store_thread.run(
-        call.kiosk.settle, number, genuine=genuine, actor=call.caller.actor
+        call.kiosk.settle, number, genuine=genuine, actor=call.caller.actor, reason=body.reason
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from edge.errors import BadRequest, Conflict, NotFound
 from edge.kiosk.guided import GuidedEnrolment
@@ -33,6 +34,8 @@ class Start(Struct, forbid_unknown_fields=True):
     transaction: str | None = None
     source: Literal["tablet", "browser", "upload"] | None = None
     replace: bool = False
+    summary: str | None = None
+    document: str | None = None
 
 
 class SelfService(Struct, forbid_unknown_fields=True):
@@ -61,16 +64,23 @@ async def start_session(call: Call, body: Start) -> SessionView:
 
     The ink comes from the tablet unless `source` names another that the settings allow. Only a
     teller may `replace` an enrolment. For a locked customer the session is done at once.
+    A verification may carry a `summary`, which the screen shows, and a `document`'s SHA-256.
     """
     if body.replace and body.kind != "enroll":
         raise BadRequest("`replace` belongs to an enrolment")
+    if body.kind == "enroll" and (body.summary, body.document) != (None, None):
+        raise BadRequest("`summary` and `document` belong to a verification")
     if body.replace and call.caller.role != "teller":
         raise Forbidden("only a teller may replace an enrolment")
     source = _source(call, body.source)
-    session = Session(Request(body.customer, call.caller.actor, source, body.transaction))
-    if body.kind == "enroll":
-        session.enrolment = GuidedEnrolment(call.kiosk.settings.policy.references)
-        session.replacing = body.replace
+    request = Request(body.customer, call.caller.actor, source, body.transaction)
+    if body.kind == "verify":
+        session = Session(replace(request, summary=body.summary, document=body.document))
+    else:
+        # Nobody stands at the screen for an upload, so the log must not say that they consented.
+        consent = None if source == "upload" else call.kiosk.settings.privacy.consent
+        enrolment = GuidedEnrolment(call.kiosk.settings.policy.references)
+        session = Session(replace(request, consent=consent), enrolment, body.replace)
     await call.sessions.start(session)
     return session.view()
 

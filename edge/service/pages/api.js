@@ -24,6 +24,10 @@ export class Api {
     return response.status === 204 ? null : response.json();
   }
 
+  async file(method, path) {
+    return (await this.#fetch(path, { method })).blob();
+  }
+
   get(path, query = {}) {
     const given = Object.entries(query).filter(([, value]) => value);
     return this.call("GET", given.length ? `${path}?${new URLSearchParams(given)}` : path);

@@ -4,6 +4,7 @@ import { holdToken, isOpen } from "../api.js";
 import { fromDaemon, html, loadTexts, render, t } from "../view.js";
 import * as audit from "./audit.js";
 import * as customers from "./customers.js";
+import * as holds from "./evidence.js";
 import * as kiosk from "./kiosk.js";
 import { Dialog, Field, Tag, who } from "./parts.js";
 import * as referrals from "./referrals.js";
@@ -15,7 +16,7 @@ const IDLE_SIGN_OUT_MS = 15 * 60_000;
 const REREAD_MS = 5000;
 
 // Each has `load(place, shown)`, which reads what it needs, and `View`, which draws that.
-const tabs = { customers, referrals, audit, kiosk };
+const tabs = { customers, referrals, audit, holds, kiosk };
 
 function SignIn() {
   const submit = (event) => {
@@ -44,7 +45,7 @@ function Bar() {
   };
   const tab = (name) => html`
     <button aria-current=${name === place.tab ? "page" : null} onClick=${() => go({ tab: name })}>
-      ${t(`tab.${name}`)} ${name in badges && html`<span class="badge">${badges[name]}</span>`}
+      ${t(`tab.${name}`)} ${badges[name] && html`<span class="badge">${badges[name]}</span>`}
     </button>
   `;
   return html`

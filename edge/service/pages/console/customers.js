@@ -3,8 +3,10 @@
 import { nullIfMissing } from "../api.js";
 import { fromDaemon, html, t } from "../view.js";
 import { Conflict, conflictPath } from "./conflict.js";
+import { Erasure, Evidence } from "./evidence.js";
 import { Action, customerPath, dateAndTime, dotted, Ending, exact, Facts, Field, Gallery, Gone, Heading, Tag, who, whyGone } from "./parts.js";
-import { amend, api, ask, go, startSession, state, step, update } from "./state.js";
+import { amend, api, ask, go, state, step, update } from "./state.js";
+import { dropDraftIfDecided, enrol, Source, VerifyForm } from "./verify.js";
 
 const LISTED = 50;
 const RECENT = 5; // attempts shown on a customer's page
@@ -32,7 +34,7 @@ async function loadList(place, { list }) {
   return { version, sequence, ids, conflicts };
 }
 
-async function loadCustomer({ customer: id, pseudonym: seenAs, pictures }, shown) {
+async function loadCustomer({ customer: id, pseudonym: seenAs, panel }, shown) {
   let customer;
   try {
     customer = await api.get(customerPath(id)).catch(nullIfMissing);
@@ -43,12 +45,14 @@ async function loadCustomer({ customer: id, pseudonym: seenAs, pictures }, shown
   const entries = await api.get("/v1/audit", { customer: id, limit: RECENT_AMONG });
   const pseudonym = entries[0]?.pseudonym;
   if (seenAs && pseudonym !== seenAs) return { gone: await whyGone(seenAs) };
+  dropDraftIfDecided(entries);
   // Each look at the ink is logged, so it is fetched again only when it has changed.
   const version = [id, customer.conflict, customer.updates, ...customer.enrolments.map((each) => each.id)].join();
   const kept = shown.version === version ? shown : {};
   const conflict = customer.conflict && (kept.conflict || (await api.get(conflictPath(id)).catch(nullIfMissing)));
-  const references = pictures && !conflict && (kept.references || (await api.get(`${customerPath(id)}/references`)));
-  return { customer, pseudonym, version, conflict, references, attempts: entries.filter(({ decision }) => decision).slice(0, RECENT) };
+  const references = panel === "references" && !conflict && (kept.references || (await api.get(`${customerPath(id)}/references`)));
+  const cases = panel === "evidence" && (await api.get(`${customerPath(id)}/evidence`));
+  return { customer, pseudonym, version, conflict, references, cases, attempts: entries.filter(({ decision }) => decision).slice(0, RECENT) };
 }
 
 const choose = (customer) => go({ tab: "customers", search: state.place.search, customer });
@@ -85,38 +89,6 @@ function Finder({ list: { ids, conflicts }, place }) {
   `;
 }
 
-const draftFor = (customer) => (state.draft.customer === customer ? state.draft : { customer });
-const edit = (customer, changes) => update({ draft: { ...draftFor(customer), ...changes } });
-const sources = () => Object.keys(state.health?.sources ?? {}).filter((name) => state.health.sources[name]);
-const sourceFor = (customer) => draftFor(customer).source ?? sources()[0];
-
-const Source = ({ id }) =>
-  sources().length > 1 &&
-  html`
-    <label class="field narrow">
-      <span>${t("source.label")}</span>
-      <select value=${sourceFor(id)} onChange=${({ target }) => edit(id, { source: target.value })}>
-        ${sources().map((name) => html`<option value=${name}>${t(`source.${name}`)}</option>`)}
-      </select>
-    </label>
-  `;
-
-const enrol = (customer, replace) => startSession({ kind: "enroll", customer, source: sourceFor(customer), replace });
-
-// The draft stays until it is accepted, so that another try belongs to the same transaction.
-function VerifyForm({ id }) {
-  const { transaction = "", summary = "", document } = draftFor(id);
-  const verify = () =>
-    startSession({ kind: "verify", customer: id, source: sourceFor(id), transaction: transaction.trim() || null });
-  return html`
-    <form class="verify" onSubmit=${step(verify)}>
-      <${Field} label="verify.transaction" value=${transaction} onValue=${(text) => edit(id, { transaction: text })} />
-      <${Source} id=${id} />
-      <button class="primary" disabled=${state.kiosk.busy}>${t("verify.button")}</button>
-    </form>
-  `;
-}
-
 function Changes({ id, customer }) {
   const [path, name] = [customerPath(id), { customer: exact(id) }];
   const question = (action, more) => ask({ title: t(`${action}.title`, name), text: t(`${action}.text`), verb: t(`${action}.verb`), ...more });
@@ -128,13 +100,19 @@ function Changes({ id, customer }) {
   const erase = async () => {
     if (!(await question("erase", { warning, danger: true }))) return;
     await api.call("DELETE", path);
-    await amend({ search: "", customer: null, gone: { event: "erased", actor: state.me.name, time: new Date().toISOString() } });
+    const erasure = await api.get(`${path}/erasure`);
+    await amend({ search: "", customer: null, gone: { event: "erased", actor: state.me.name, time: erasure.time } });
+    update({ erasure, draft: {} });
+  };
+  const panelButton = (panel) => {
+    const open = state.place.panel === panel;
+    return html`<${Action} aria-pressed=${open} run=${() => amend({ panel: open ? null : panel })}>${t(`customer.${panel}`)}<//>`;
   };
   return html`
     <div class="actions apart">
       ${customer?.conflict === false &&
       html`
-        <${Action} run=${() => amend({ pictures: !state.place.pictures })}>${t(state.place.pictures ? "customer.hide" : "customer.show")}<//>
+        ${panelButton("references")} ${panelButton("evidence")}
         <${Action} run=${() => go({ tab: "audit", filter: { customer: id } })}>${t("customer.history")}<//>
         <${Action} run=${unlock} disabled=${!customer.failures}>${t("customer.unlock")}<//>
         <${Action} run=${undo} disabled=${!customer.updates}>${t("undo.button")}<//>
@@ -160,8 +138,13 @@ const Attempts = ({ attempts, open }) => html`
   </ul>
 `;
 
-function Detail({ place: { customer: id, gone }, customer, fault, conflict, references, attempts }) {
-  if (!id) return html`${gone && html`<${Gone} gone=${gone} />`}<p class="empty">${t("customers.choose")}</p>`;
+function Detail({ place: { customer: id, gone }, customer, fault, conflict, references, cases, attempts }) {
+  if (!id) {
+    return html`
+      ${gone && html`<${Gone} gone=${gone} />`} ${state.erasure && html`<${Erasure} erasure=${state.erasure} />`}
+      <p class="empty">${t("customers.choose")}</p>
+    `;
+  }
   if (fault) {
     return html`
       <${Heading} title=${exact(id)} />
@@ -199,7 +182,8 @@ function Detail({ place: { customer: id, gone }, customer, fault, conflict, refe
     <${VerifyForm} id=${id} />
     <${Changes} id=${id} customer=${customer} />
     ${references && html`<${Gallery} signatures=${references} />`}
-    ${attempts.length > 0 && html`<${Attempts} attempts=${attempts} open=${customer.open_referrals} />`}
+    ${cases && html`<${Evidence} customer=${id} cases=${cases} />`}
+    ${!cases && attempts.length > 0 && html`<${Attempts} attempts=${attempts} open=${customer.open_referrals} />`}
   `;
 }
 

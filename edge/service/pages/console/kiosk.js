@@ -3,6 +3,7 @@
 import { fromDaemon, html, t } from "../view.js";
 import { Action, dateAndTime, Facts, Heading, Tag } from "./parts.js";
 import { api, ask, state } from "./state.js";
+import { sources } from "./verify.js";
 
 export const load = async () => ({});
 
@@ -43,12 +44,11 @@ export function View() {
   const { health } = state;
   if (!health) return html`<p class="note bad">${t("kiosk.no_report")}</p>`;
   const { tablet, key } = health;
-  const sources = Object.keys(health.sources).filter((name) => health.sources[name]);
   const keyApart = !(key.place.endsWith("folder") || key.place === "same disk");
   return html`
     <div class="cards" tabindex="0">
       <${Card} name="title" ...${judged(health.healthy, "healthy", "unhealthy")}
-        facts=${{ "kiosk.id": health.kiosk, "kiosk.sources": sources.map((name) => t(`source.${name}`)).join(", ") }}>
+        facts=${{ "kiosk.id": health.kiosk, "kiosk.sources": sources().map((name) => t(`source.${name}`)).join(", ") }}>
         ${health.problems.map((problem) => html`<p class="note bad">${fromDaemon(problem)}</p>`)}
         ${health.behind && html`<${Action} run=${stateCaughtUp}>${t("behind.button")}<//>`}
       <//>

@@ -17,6 +17,12 @@ export const exact = (text) => text && html`<${Line} text=${text} />`;
 export const sentences = (reasons) => reasons.map((reason) => `${fromDaemon(reason)}.`).join(" ");
 export const dotted = (...parts) => parts.filter(Boolean).map((part, index) => [index > 0 && " · ", html`<bdi>${part}</bdi>`]);
 
+export function save(blob, name) {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
 export const Tag = ({ tone, children }) => html`<span class="tag ${tone}">${children}</span>`;
 export const Ending = ({ name }) => html`<${Tag} tone=${toneOf(name)}>${t(`ending.${name}`)}<//>`;
 
@@ -25,7 +31,7 @@ export const Action = ({ run, children, ...rest }) => html`<button type="button"
 export const Field = ({ label, onValue, ...rest }) => html`
   <label class="field">
     <span>${t(label)}</span>
-    <input dir="auto" maxlength="128" autocomplete="off" onInput=${({ target }) => onValue?.(target.value)} ...${rest} />
+    <input dir="auto" autocomplete="off" onInput=${({ target }) => onValue?.(target.value)} ...${rest} />
   </label>
 `;
 
@@ -83,9 +89,9 @@ export function Gone({ gone: { event, actor, time, decision } }) {
   return html`<p class="note calm" role="status">${text}</p>`;
 }
 
-export const REASON_FIELD = { label: "dialog.reason", maxlength: 500, pattern: ".*\\S.*" };
+export const REASON_FIELD = { label: "dialog.reason", pattern: ".*\\S.*" };
 
-export function Dialog({ title, text, warning, verb, danger, field, suggestions = [] }) {
+export function Dialog({ title, text, details, warning, verb, danger, field, suggestions = [] }) {
   const confirm = (event) => {
     event.preventDefault();
     closeDialog({ value: event.target.elements.answer?.value.trim() });
@@ -95,6 +101,7 @@ export function Dialog({ title, text, warning, verb, danger, field, suggestions 
       <form onSubmit=${confirm}>
         <h2 id="question">${title}</h2>
         <p>${text}</p>
+        ${details}
         ${warning && html`<p class="note doubt">${warning}</p>`}
         ${field && html`<${Field} name="answer" list="suggestions" required ...${field} />`}
         <datalist id="suggestions">${suggestions.map((value) => html`<option value=${value} />`)}</datalist>

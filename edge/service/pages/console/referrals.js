@@ -5,7 +5,7 @@ import { html, Lines, t } from "../view.js";
 import { Comparison, Verdict } from "./comparison.js";
 import { Action, customerPath, dateAndTime, dotted, exact, Field, Gone, Heading, REASON_FIELD, whyGone } from "./parts.js";
 import { amend, api, ask, go, state } from "./state.js";
-import { verifyAgain } from "./strip.js";
+import { verify } from "./verify.js";
 
 const LISTED = 200;
 
@@ -44,6 +44,8 @@ const List = ({ list, place }) => html`
   </div>
 `;
 
+const Summary = ({ text }) => html`<div class="note calm"><${Lines} text=${text} /></div>`;
+
 function Referral({ view }) {
   const { referral } = view;
   const { number, customer, transaction, summary, document, time, source } = referral;
@@ -51,13 +53,14 @@ function Referral({ view }) {
     const answer = await ask({
       title: t(`rule.${decision}.title`, { customer: exact(customer) }),
       text: transaction ? t("rule.final", { transaction: exact(transaction) }) : t("rule.text"),
+      details: summary && html`<${Summary} text=${summary} />`,
       verb: t(`rule.${decision}.verb`),
       danger: decision === "reject",
       field: REASON_FIELD,
       suggestions: t(`rule.${decision}.reasons`).split("\n"),
     });
     if (!answer) return;
-    const outcome = await api.call("POST", `/v1/referrals/${number}/settle`, { decision });
+    const outcome = await api.call("POST", `/v1/referrals/${number}/settle`, { decision, reason: answer.value });
     return outcome.template_updated && t("rule.joined");
   };
   return html`
@@ -68,11 +71,11 @@ function Referral({ view }) {
         <//>
         <${Verdict} ...${view} />
         <${Comparison} ...${view} />
-        ${summary && html`<h3>${t("referral.summary")}</h3><div class="note calm"><${Lines} text=${summary} /></div>`}
+        ${summary && html`<h3>${t("referral.summary")}</h3><${Summary} text=${summary} />`}
         ${document && html`<p class="soft">${t("referral.document")} <code>${document}</code></p>`}
       </div>
       <div class="actions apart">
-        <${Action} run=${() => verifyAgain(referral)} disabled=${state.kiosk.busy}>${t("referral.again")}<//>
+        <${Action} run=${() => verify(referral)} disabled=${state.kiosk.busy}>${t("referral.again")}<//>
         <${Action} run=${rule("reject")} class="danger">${t("rule.reject.button")}<//>
         <${Action} run=${rule("accept")} class="primary">${t("rule.accept.button")}<//>
       </div>

@@ -17,6 +17,7 @@ export const state = {
   shown: null, // what the tab loaded, with the `place` that it was loaded for
   mine: null, // the last session that this tab started
   draft: {}, // the verification that the teller is preparing
+  erasure: null, // the signed confirmation, until the teller who erased moves on
   dialog: null,
   notice: null,
 };
@@ -36,21 +37,21 @@ export function signOut() {
 }
 
 // Move to another place, which Back returns from.
-export function go(place) {
+export async function go(place) {
   history.pushState(place, "");
-  return arrive(place);
+  await arrive(place);
 }
 
 // Change the place without a step in the history, as typing a search does.
-export function amend(changes) {
+export async function amend(changes) {
   history.replaceState({ ...state.place, ...changes }, "");
   update({ place: history.state });
-  return refresh();
+  await refresh();
 }
 
 export function arrive(place) {
   closeDialog();
-  update({ place, notice: null, shown: place.tab === state.place.tab ? state.shown : null });
+  update({ place, notice: null, erasure: null, shown: place.tab === state.place.tab ? state.shown : null });
   return refresh();
 }
 

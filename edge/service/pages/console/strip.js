@@ -4,7 +4,8 @@
 import { isOpen } from "../api.js";
 import { fromDaemon, html, t } from "../view.js";
 import { Action, dotted, Ending, exact, FileButton, sentences, timeOfDay, who } from "./parts.js";
-import { api, ask, dismissMine, go, startSession, state } from "./state.js";
+import { api, ask, dismissMine, go, state } from "./state.js";
+import { verify } from "./verify.js";
 
 const Cell = ({ id, label, tone = "", headline, lines = [], children }) => html`
   <section id=${id} class=${tone} aria-label=${label}>
@@ -51,9 +52,6 @@ function Now({ session, ...kiosk }) {
   `;
 }
 
-export const verifyAgain = ({ customer, transaction, summary, document, source }) =>
-  startSession({ kind: "verify", customer, transaction, source: state.health?.sources[source] ? source : null });
-
 function Mine({ session }) {
   const label = t("session.mine");
   if (!session || isOpen(session)) return html`<${Cell} id="mine" label=${label} headline=${html`<span class="soft">${t("session.no_result")}</span>`} />`;
@@ -66,7 +64,7 @@ function Mine({ session }) {
       headline=${html`<${Ending} name=${ending} /> <b>${exact(session.customer)}</b>`}>
       ${ending === "refer" &&
       html`<${Action} run=${() => go({ tab: "referrals", referral: outcome.sequence })}>${t("session.review")}<//>`}
-      ${mayRepeat && html`<${Action} run=${() => verifyAgain(session)} disabled=${state.kiosk.busy}>${t("session.again")}<//>`}
+      ${mayRepeat && html`<${Action} run=${() => verify(session)} disabled=${state.kiosk.busy}>${t("session.again")}<//>`}
       <button class="plain" aria-label=${t("session.dismiss")} onClick=${dismissMine}>✕</button>
     <//>
   `;
