@@ -42,7 +42,7 @@ SLOW_EVENTS = """{
 def screen(daemon, open_page):
     """At the keypad."""
     page = screen_of(daemon, open_page, has_touch=True)
-    expect(page.get_by_text("Out of service")).to_have_count(0)
+    expect(page.locator(".shown")).to_be_visible()
     if session := next(daemon.events("screen"))[1]["session"]:
         page.evaluate("(id) => sessionStorage.setItem('dismissed outcome', id)", session["id"])
     expect(button(page, "Continue")).to_be_visible()

@@ -24,6 +24,7 @@ const now = () => performance.now() / 1000;
 const state = {
   kiosk: null, // the daemon's last state, or null while it does not answer
   clockOffset: 0, // from this page's clock to the daemon's
+  lost: false,
   refused: false,
   faultUntil: 0,
   sending: false,
@@ -42,7 +43,7 @@ function chooseView() {
   const { kiosk } = state;
   const message = (name, tone, advice) => [name, html`<${Message} name=${name} tone=${tone} advice=${advice} />`];
   if (state.refused) return ["connect", html`<${Connect} onSubmit=${connect} />`];
-  if (!kiosk) return message("offline", "bad");
+  if (!kiosk) return state.lost ? message("offline", "bad") : ["starting"];
   if (now() < state.faultUntil) return message("failed", "bad");
   const { session, busy, tablet } = kiosk;
   if (tablet?.cross) return ["calibration", html`<${Cross} ...${tablet.cross} />`];
@@ -165,7 +166,7 @@ function draw() {
   fitTexts();
   if (view === state.view) return;
   Object.assign(state, { view, viewSince: now() });
-  document.querySelector(".shown [data-focus]").focus();
+  document.querySelector(".shown [data-focus]")?.focus();
 }
 
 function makePad(canvas) {
@@ -233,7 +234,7 @@ function onState(kiosk) {
 }
 
 function onLost(refused) {
-  Object.assign(state, { kiosk: null, refused });
+  Object.assign(state, { kiosk: null, lost: true, refused });
   pad.wipe();
   draw();
 }
