@@ -49,7 +49,9 @@ def saved(page, name):
 def test_no_ink_is_taken_until_the_screen_shows_the_summary(kiosk, state, pad, open_page):
     always(state, "accept")
     with Daemon(state, on_pad(pad)) as daemon:
-        session = daemon.integrator.start("verify", "ada", transaction="TX-2027-0412", summary=PAYMENT)
+        session = daemon.integrator.start(
+            "verify", "ada", transaction="TX-2027-0412", summary=PAYMENT
+        )
         pad.sign(later(0), paced=False)
         heard(pad)
         assert daemon.integrator.get(session)["question"] == "summary"
@@ -104,7 +106,9 @@ def test_an_enrolment_waits_for_consent_and_the_log_keeps_which(state, open_page
         assert daemon.teller.get("/v1/audit?limit=1")[0]["consent_sha256"] == sha256(consent)
 
 
-def test_a_payment_is_ruled_on_exported_held_and_outlives_an_erasure(kiosk, state, open_page, tmp_path):
+def test_a_payment_is_ruled_on_exported_held_and_outlives_an_erasure(
+    kiosk, state, open_page, tmp_path
+):
     always(state, "refer")
     (order := tmp_path / "order.txt").write_text("A payment order")
     recipient = f"[evidence]\nrecipient = '{kiosk.store.identity.public_line()}'"
@@ -139,7 +143,9 @@ def test_a_payment_is_ruled_on_exported_held_and_outlives_an_erasure(kiosk, stat
         press(console, "Erase for good")
         shows(console, "a legal hold has kept: 1", "console-erased")
         receipt = saved(console, "Save the signed confirmation").decode()
-        assert check_receipt(receipt, kiosk.store.identity.signing_key.public_key()).event == "erased"
+        assert (
+            check_receipt(receipt, kiosk.store.identity.signing_key.public_key()).event == "erased"
+        )
 
         press(console, "Holds")
         shows(console, re.compile("Held by teller"), "console-holds")

@@ -31,23 +31,29 @@ class AuditQuery(Struct, forbid_unknown_fields=True):
 async def browse_audit(call: Call, query: AuditQuery) -> list[Entry]:
     """List the entries numbered between `after` and `before`, newest first.
 
-    `transaction` matches any part of a reference, in any letter case. `since` and `until` go by
-    the kiosk's clock.
+    `transaction` is a whole reference or, failing that, any part of one in any letter case.
+    `since` and `until` go by the kiosk's clock.
     """
+    audit, wanted = call.kiosk.store.audit, _folded(query.transaction)
 
-    def matches(entry: Entry) -> bool:
+    def matches(entry: Entry, whose: int | None) -> bool:
         time = datetime.fromisoformat(entry.time)
-        return (query.since or time) <= time <= (query.until or time) and (
-            _folded(query.transaction) in _folded(entry.transaction)
+        return (
+            entry.sequence < query.before
+            and whose in (None, entry.pseudonym)
+            and (query.since or time) <= time <= (query.until or time)
+            and (not wanted or wanted in _folded(entry.transaction))
         )
 
     def collect() -> list[Entry]:
         whose = call.kiosk.vault(query.customer).pseudonym if query.customer else query.pseudonym
-        entries = call.kiosk.store.audit.entries(
+        # A whole reference is in an index. Any other search reads the log until it has enough.
+        indexed = audit.of_transaction(query.transaction)[::-1] if query.transaction else []
+        entries = indexed or audit.entries(
             pseudonym=whose, start=query.before - 1, newest_first=True
         )
         in_range = takewhile(lambda entry: entry.sequence > query.after, entries)
-        return list(islice(filter(matches, in_range), query.limit))
+        return list(islice((entry for entry in in_range if matches(entry, whose)), query.limit))
 
     return await asyncio.to_thread(collect)
 
