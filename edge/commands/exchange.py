@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> int:
         operator(), lambda step: show_progress(state, StickProgress("working", step))
     )
     with exchanging(state):
-        with exchange.step("finish"):
+        with exchange.noting_failure():
             _visit(state, args.stick, exchange)
         message = "; ".join(exchange.failures) or _summary(state, exchange)
         progress = StickProgress(

@@ -53,8 +53,12 @@ class Exchange:
 
     @contextmanager
     def step(self, step: Step) -> Iterator[None]:
-        """Announce a step, and note its failure without raising it."""
         self.announce(step)
+        with self.noting_failure(step):
+            yield
+
+    @contextmanager
+    def noting_failure(self, step: Step = "finish") -> Iterator[None]:
         try:
             yield
         except (PenproofError, OSError) as error:
@@ -82,7 +86,7 @@ class Exchange:
             with self.step("backup"):
                 self._leave_backup(kiosk, mailbox)
         if len(self.failures) > reported:
-            with self.step("finish"):
+            with self.noting_failure():
                 self._leave_report(kiosk, mailbox, ticket)
 
     def _leave_report(self, kiosk: LocalMember, mailbox: Mailbox, ticket: Ticket) -> None:

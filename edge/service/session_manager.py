@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from edge.errors import Conflict, NotFound
+from edge.errors import Conflict, NotFound, StoreError
 from edge.kiosk.kiosk import Kiosk, Outcome
 from edge.policy.enrolment import EnrolmentRefused
 from edge.policy.names import customer_digest
@@ -21,6 +21,7 @@ from edge.service.pads import BrowserPad, Pad, PostedPad
 from edge.service.pen_display import PenDisplay
 from edge.service.session import Notice, Question, Session, SessionState
 from edge.service.store_thread import StoreThread
+from edge.store.tallies import Event
 from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import CaptureCancelled, CaptureTimeout, InkPoint, PenReader
 
@@ -220,7 +221,17 @@ class SessionManager:
         except UnusableSignature as error:
             self._metrics.unusable.inc()
             session.notice = Notice(_notice_code(error, session, signature), str(error))
+            if session.request.source == "tablet" and self.reader:
+                if not self.reader.status.ready:
+                    await self.count("device_faults")
+                elif session.notice.code in ("interrupted", "unusable"):
+                    await self.count("void_captures")
             return None
+
+    async def count(self, event: Event) -> None:
+        """Add to the day's tally. A store that cannot take it must not end the session."""
+        with suppress(StoreError):
+            await self._store_thread.run(self.kiosk.count, event)
 
     async def _collect(self, session: Session) -> Signature:
         if session.request.source == "tablet" and self._last_tablet_pad:

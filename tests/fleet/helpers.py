@@ -16,4 +16,4 @@ def served(state):
 
 def assert_refused(ran, reason):
     assert (ran.status, ran.err.count("\n")) == (2, 1), ran.err
-    assert reason in ran.err
+    assert reason in ran.err, ran.err

@@ -11,6 +11,9 @@ import pytest
 from edge.fleet.sources import Source
 from edge.fleet.updating import roll_back, trust, update
 from edge.store.store import Store
+from edge.store.tallies import Counts
+from tests.fleet.bank import Bank
+from tests.fleet.branches import Branch
 from tests.fleet.helpers import PENPROOF, assert_refused, served
 from tests.prerequisites import require_program
 
@@ -36,6 +39,7 @@ class Sshd:
             "StrictModes": "no",
             "UsePAM": "yes" if getpass.getuser() == "root" else "no",
             "PidFile": "none",
+            "SetEnv": f"PYTHONPATH={Path(__file__).parents[2]}",  # the checkout under test
             "ForceCommand": f"{PENPROOF} receive --state {self.state}",
         }
         command = [require_program("/usr/sbin/sshd"), "-D", "-e", "-f", "/dev/null"]
@@ -164,3 +168,57 @@ def test_a_failed_canary_stops_the_push(kiosks, office, push, fault):
 def test_a_wrong_inventory_is_named(tmp_path, push, inventory, reason):
     (tmp_path / "kiosks.toml").write_text(inventory)
     assert_refused(push(), reason)
+
+
+def count_first_tries(state, release, tries, accepted):
+    with Store.open(state, create=True) as store:
+        counts = Counts({"first_tries": tries, "first_try_accepts": accepted})
+        store.tallies.add(release, "bundle", counts)
+
+
+@pytest.mark.system
+def test_the_rest_are_held_until_the_canary_looks_no_worse(kiosks, office, push):
+    north, south, _ = kiosks
+    for kiosk in kiosks:
+        kiosk.start()
+    count_first_tries(south.state, 1, 1000, 900)
+    for tries, accepted, words in [(20, 18, "too few first tries"), (80, 55, "turns more")]:
+        count_first_tries(south.state, 2, tries, accepted)
+        ran = push("--hold", "--json")
+        assert_refused(ran, "held at the canaries")
+        assert outcomes(ran)[1:] == [("north", "held"), ("east", "held")]
+        assert words in ran.facts["kiosks"][1]["problems"][0]
+        assert (served(south.state), served(north.state)) == ("two", "one")
+    count_first_tries(south.state, 2, 900, 830)
+    assert push("--hold").status == 0
+    assert served(north.state) == "two"
+
+
+@pytest.mark.system
+def test_one_sync_carries_changes_orders_reports_and_backups(kiosks, office, kiosk_cli, office_cli):
+    folder = kiosks[0].folder
+    north, south, _ = branches = [Branch(kiosk.state, kiosk_cli) for kiosk in kiosks]
+    for branch in branches:
+        office.add_member(branch.name, branch.identity)
+    bank = Bank(folder, office, office_cli, branches)
+    north.enroll("ada", 1)
+    south.enroll("bob", 2)
+    south.enroll("cy", 3)
+    bank.order_erasure("cy")
+    ssh = ("sync", "--inventory", folder / "kiosks.toml", "--ssh-config", folder / "ssh_config")
+    kiosks[0].start()
+    kiosks[1].start()
+    assert_refused(ran := bank.command(*ssh), "east: ssh: connect")
+    assert ran.out.count("; report") == 2, ran.out
+    assert north.records() == south.records()
+    assert south.get("ada") and north.get("bob") and not south.get("cy")
+    assert (bank.order("cy")["outstanding"], bank.order("cy")["backups"]) == (["east"], [])
+    assert served(north.state) == "two"
+
+    # A dead card is brought up to date by one run.
+    north.lose_card(bank.backup(north))
+    kiosks[2].start()
+    assert bank.command(*ssh).status == 0
+    assert bank.agrees()
+    assert not north.status()["behind"]
+    assert not list(folder.rglob("scratch"))

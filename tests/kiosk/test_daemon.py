@@ -93,6 +93,7 @@ def test_an_unplugged_tablet_voids_the_ink_and_opens_no_other_source(kiosk, stat
         next(data for name, data in daemon.events("screen") if name == "ink")
         pad.unplug()
         assert until(lambda: daemon.teller.get(session)["notice"])["code"] == "interrupted"
+        until(lambda: 'event="device_faults"} 1.0' in daemon.teller.call("GET", "/metrics").text)
         assert daemon.screen.call("POST", f"{session}/ink", as_csv(later(0))).status == 403
         body = {"kind": "verify", "customer": "ada"}
         assert "tablet is not ready" in daemon.integrator.call("POST", "/v1/sessions", body).text

@@ -1,12 +1,14 @@
 """Who the caller is, and how the kiosk is doing."""
 
 import asyncio
+from contextlib import suppress
 from typing import Any, get_args
 
 from aiohttp import web
 from msgspec import Struct
 from prometheus_client import generate_latest
 
+from edge.errors import StoreError
 from edge.kiosk.status import live_status
 from edge.service.routing import Call, Routes
 from edge.store.credentials import Role
@@ -48,5 +50,7 @@ async def get_metrics(call: Call) -> web.StreamResponse:
     facts = await get_health(call) | {"tablet_ready": reader and reader.status.ready}
     for name, gauge in call.metrics.gauges.items():
         gauge.set(facts[name] or 0)
+    with suppress(StoreError):  # the gauge `healthy` has said so
+        await asyncio.to_thread(call.metrics.tallies.read, call.kiosk.store.tallies)
     text = generate_latest(call.metrics.registry)
     return web.Response(body=text, headers={"Content-Type": "text/plain; version=0.0.4"})
