@@ -14,6 +14,9 @@ QUICK = {
     "speed": ["speed"],
     "reader": ["reader"],
     "serving": ["serving"],
+    "records": ["records"],
+    "kills": ["kills"],
+    "long-jobs": ["long_jobs"],
 }
 LONG = {
     "tablets": ["accuracy", "tablets"],
@@ -22,7 +25,9 @@ LONG = {
     "test-sets": ["accuracy", "test"],
     "wire": ["wire", CORPORA / "svc2004/Task2"],
     "replay": ["replay", CORPORA / "svc2004/Task1", CORPORA / "susig/VisualSubCorpus"],
-    "kills": ["kills"],
+    "records-long": ["records", "--steps", "100000"],
+    "kills-long": ["kills", "--kills", "1000"],
+    "long-jobs-large": ["long_jobs", "--customers", "20000", "--migrate", "100000"],
     "soak": ["serving", "--customers", "100000", "--verifications", "20000"],
     "fleet": ["fleet"],
     "scale": ["scale", "--from-scratch"],

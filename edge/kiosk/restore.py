@@ -67,10 +67,13 @@ def restore(state: Path, path: Path | None, *, actor: str, key: StoreKey | None 
         only_mend = old and _continues(store, backup)
         files = files_in(backup)
         restore_files(state, {n: data for n, data in files if n.startswith(f"{EVIDENCE_FOLDER}/")})
+        held = _enrolled_in(backup)
         if old:
             copy = stack.enter_context(folder.scratch(state)) / DATABASE_FILE
             backup = stack.enter_context(_migrated_copy(backup, copy))
-        return _merge(backup, store, actor, only_mend=only_mend)
+        result = _merge(backup, store, actor, only_mend=only_mend)
+        result.counts["erased"] += held - backup.customers.count()  # while it was migrated
+        return result
 
 
 def _restore_whole(state: Path, path: Path | None, key: StoreKey, actor: str) -> Restored:
@@ -106,10 +109,9 @@ def _take_over(store: Store, held: int, actor: str) -> Restored:
         store.database.run(f"DROP TABLE IF EXISTS {migrations.BACKUP_TABLE}")
         store.recovery.fall_behind(actor=actor, detail="the whole store")
         result.renewed_credentials = Credentials(store).after_restore()
-    same_card = folder.has_had_store(store.state)
-    for tombstone in store.tombstones if same_card else ():
+    for tombstone in store.tombstones:
         _name(result, store.merge(tombstone, actor=actor))
-    for changed in () if same_card else store.customers.changed_since():
+    for changed in store.customers.changed_since():  # the card may lack some of the backup's
         if (tombstone := changed.stored.header.tombstone).known or tombstone.undos:
             store.tombstones.note(tombstone)
     store.tombstones.mark_as_read()

@@ -67,12 +67,13 @@ def convert_customers(store: "Store") -> str | None:
         except (DamagedRecord, ValueError):
             # It stays as damaged as it was, until it is restored, enrolled again or erased.
             row = tag, pseudonym, store.customers.last_change() + 1
-            database.run("REPLACE INTO customers VALUES (?, ?, 'damaged', ?, NULL, NULL)", *row)
+            columns = "customers (tag, pseudonym, change, condition)"
+            database.run(f"REPLACE INTO {columns} VALUES (?, ?, ?, 'damaged')", *row)
             database.run("DELETE FROM referrals WHERE pseudonym = ?", pseudonym)
         _erasures(store).delete(tag)
         database.run("DELETE FROM unconverted WHERE pseudonym = ?", pseudonym)
     left = database.value("SELECT count(*) FROM unconverted")
-    return f"{left:,} customers to go" if batch else None
+    return f"{left:,} customers to go" if left else None
 
 
 def finish(store: "Store") -> None:

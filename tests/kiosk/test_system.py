@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks import kills
+from rigs import kills
 from tests.kiosk.running import UPLOADS, Daemon
 from tests.kiosk.support import PENPROOF, always, as_csv, later
 from tests.prerequisites import require, require_program
@@ -25,11 +25,9 @@ def unshare(*kinds):
     return words
 
 
-@pytest.mark.parametrize("count", [8, pytest.param(200, marks=pytest.mark.system)])
-def test_kills_lose_nothing_acknowledged(state, count):
-    hits = kills.run(state, count)
-    assert hits.total() == count
-    assert count < 200 or min(hits[event] for event in ("enrolled", "verified", "erased")) > 0
+@pytest.mark.parametrize("count", [7, pytest.param(140, marks=pytest.mark.system)])
+def test_kills_lose_nothing_acknowledged(tmp_path, count):
+    assert kills.run(tmp_path, count) == dict.fromkeys(kills.SCENES, count // len(kills.SCENES))
 
 
 @pytest.mark.system
