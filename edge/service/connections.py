@@ -65,6 +65,8 @@ async def _accept(
         if len(strangers) > MAX_STRANGERS or len(held) > MAX_CONNECTIONS:
             # An address that is not allowed goes first, so it cannot push out one that is.
             oldest = min(strangers, key=lambda each: held[each][0])
+            if oldest is sock and held[sock][0]:  # a caller has left all the others open
+                oldest = next(iter(held))
             with suppress(OSError):
                 oldest.shutdown(socket.SHUT_RDWR)
             del held[oldest]

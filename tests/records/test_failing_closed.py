@@ -14,7 +14,7 @@ import pytest
 
 from edge.errors import StoreError
 from edge.kiosk.kiosk import Kiosk
-from edge.service.connections import MAX_STRANGERS
+from edge.service.connections import MAX_CONNECTIONS, MAX_STRANGERS
 from edge.store import database
 from edge.store.locks import FileLock
 from edge.store.store import RECORDS_AT_ONCE, Store
@@ -172,6 +172,12 @@ def test_idle_connections_shut_nobody_out(kiosk, state):
         assert daemon.teller.get("/v1/me")["role"] == "teller"  # over its old connection
         assert daemon.integrator.verify("ada", later(0))["sequence"]
         assert "Traceback" not in daemon.log
+
+
+def test_a_caller_that_never_hangs_up_shuts_nobody_out(kiosk, state):
+    with Daemon(state, UPLOADS) as daemon:
+        for _ in range(MAX_CONNECTIONS + 5):
+            assert daemon.client(daemon.tokens["integrator"]).get("/v1/me")["role"] == "integrator"
 
 
 def test_no_checkpoint_runs_beside_a_write(kiosk, state, monkeypatch):
