@@ -1,13 +1,15 @@
 """From a signature and a customer's record to a decision. Nothing here counts or logs it."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from edge.kiosk.templates import Candidate
+from edge.policy.orientation import orientation_reasons
 from edge.policy.records import Decision, Enrolment, Record
 from edge.policy.replay import is_replay
 from edge.store.customers import Stored
-from edge.verifier import Verifier
+from edge.verifier import Result, Verifier
 from firmware_bridge import Signature
 
 REPLAY = "a replay: this is a copy of a reference or of an earlier attempt"
@@ -47,14 +49,25 @@ def judge(
     doubts: tuple[str, ...],
 ) -> Judgement:
     """Judge by the enrolment that fits best. Raises UnusableSignature for unusable ink."""
-    prepared = verifier.prepare(probe)
-    results = [(verifier.verify(each.template, prepared), each) for each in candidates]
-    result, best = max(results, key=lambda pair: pair[0].score)
+    result, best = _best(verifier, probe, candidates)
     model = record.model_for(best.enrolment, verifier.bundle.digest)
     against = best.enrolment, model if best.personal else None
-    references = (trace for each in candidates for trace in each.traces)
-    if is_replay(probe, [*references, *record.traces()]):
+    traces = [*(trace for each in candidates for trace in each.traces), *record.traces()]
+    if is_replay(probe, traces):
         return Judgement("reject", result.score, (REPLAY,), *against)
+    if probe.may_be_upside_down and result.decision != "accept":
+        turned_over, _ = _best(verifier, probe.upside_down(), candidates)
+        if turned_over.decision != "reject" and is_replay(probe.upside_down(), traces):
+            return Judgement("reject", result.score, (REPLAY,), *against)
+        result = replace(result, reasons=orientation_reasons(result, turned_over) + result.reasons)
     if doubts and result.decision != "reject":
         return Judgement("refer", result.score, (*doubts, *result.reasons), *against)
     return Judgement(result.decision, result.score, result.reasons, *against, result.confident)
+
+
+def _best(
+    verifier: Verifier, probe: Signature, candidates: Sequence[Candidate]
+) -> tuple[Result, Candidate]:
+    prepared = verifier.prepare(probe)
+    results = [(verifier.verify(each.template, prepared), each) for each in candidates]
+    return max(results, key=lambda pair: pair[0].score)

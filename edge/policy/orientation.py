@@ -1,28 +1,20 @@
 """Tell a mismatch from a file that was read upside down, because screens count y downwards."""
 
-from dataclasses import replace
-
-from edge.template import Template
-from edge.verifier import Result, Verifier
-from firmware_bridge import Signature, UnusableSignature
+from edge.verifier import Result
+from firmware_bridge import UnusableSignature
 
 ADVICE = "say which way y grows in such files with --y-grows down or --y-grows up"
 
 
-def check_orientation(
-    verifier: Verifier, template: Template, probe: Signature, result: Result
-) -> Result:
-    """Return the probe's `result`, or raise UnusableSignature if it is a match only upside down.
+def orientation_reasons(as_read: Result, turned_over: Result) -> tuple[str, ...]:
+    """Return what to add to the reasons of a probe that was not accepted as it was read.
 
-    The error is not counted as a failure, so it is kept for a probe that would be accepted when
-    turned over: a forger learns nothing from it that an accept would not have told him. A near
-    miss stays a counted reject and only gains a reason. Call this after the replay check.
+    Raises UnusableSignature, in place of a reject, if it would be accepted when turned over. That
+    error is not counted as a failure, so a near miss must not get it: a forger could then try for
+    nothing. As it is, he learns only what an accept would have told him.
     """
-    if not probe.may_be_upside_down or result.decision == "accept":
-        return result
-    turned = verifier.verify(template, probe.upside_down())
-    if turned.decision == "accept" and result.decision == "reject":
+    if as_read.decision == "reject" and turned_over.decision == "accept":
         raise UnusableSignature(f"the signature fits only upside down; {ADVICE}")
-    if turned.decision != "reject" and turned.score > result.score:
-        return replace(result, reasons=(f"it fits better upside down; {ADVICE}", *result.reasons))
-    return result
+    if turned_over.decision != "reject" and turned_over.score > as_read.score:
+        return (f"it fits better upside down; {ADVICE}",)
+    return ()

@@ -1,145 +1,142 @@
 """Tell a copy of earlier ink from a new signature.
 
-Nobody repeats a movement exactly. A copy follows its original at every instant, whatever was done
-to its place, size, slant, rate or pace, and the noise on it changes from one sample to the next.
-So the probe is fitted to each earlier trace, and the lasting part of what is left over is compared
-with the least that a hand leaves.
+Nobody draws the same line twice, and nobody repeats a movement. A copy keeps its original's line
+whatever is done to its timing, and under noise it still keeps the movement. So the probe is laid
+over the earlier traces, and both kinds of misfit are compared with the least that a hand leaves.
 """
 
 from collections.abc import Sequence
 
 import numpy as np
 from msgspec import Struct
-from numpy.typing import NDArray
 
+from edge.policy.overlay import POINTS, Indices, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
-# Of the signature's spread. No two signatures by one hand came closer than 0.023 in the
-# development corpora.
-LEAST_DIFFERENCE = 0.021
+# Of the signature's root-mean-square radius. In the development corpora, no two signatures by one
+# hand came closer than 0.008 in shape or 0.014 in motion, and 99% of copies with no noise came
+# within 0.004 in shape.
+LEAST_SHAPE_DIFFERENCE = 0.005
+LEAST_MOTION_DIFFERENCE = 0.008
+# How much of the probe's own noise a copy may show besides. A noisy path passes near many points,
+# so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
+SHAPE_NOISE = 0.45
+MOTION_NOISE = 1.25
 
-POINTS = 96
-SHORTLIST = 4
-REFITS = 3
-LARGEST_RETIMING = 0.02  # of the whole duration, in one refit
-KEPT_SHARE = 0.93  # resampling bends the ends of strokes, so the worst points do not count
-NOISE_WEIGHT = 0.04  # of its power, so that a wild misfit cannot pass for noise
-LEAST_SPREAD = 0.7  # a fit that lands on a lift or a small part of the probe proves nothing
+# In usual steps. A longer rest is cut to this, since some pens report it and others are silent.
+LONGEST_STEP = 5
 
-Points = NDArray[np.complex128]  # x + iy
+
+VERSION = 2
+# All are whole numbers, so that no bytes can decode to a value that upsets the arithmetic.
+_LAYOUT = np.dtype(
+    [
+        ("version", "u1"),
+        ("x", "<i2", POINTS),
+        ("y", "<i2", POINTS),
+        ("lag", "i1", POINTS),  # behind an even clock, as a share of the longest lag
+        ("longest_lag", "<u2"),
+    ]
+)
+_EVEN_CLOCK = np.linspace(0, 1, POINTS)
+_FIRST_RELEASE_ROWS = 5  # of float32: the clocks by time, by strokes and by samples, x and y
 
 
 class Trace(Struct, frozen=True, array_like=True):
-    """As much of a signature as it takes to recognise a copy: 2 kB, whatever its length."""
+    """As much of a signature as it takes to recognise a copy: 483 bytes, whatever its length."""
 
-    data: bytes  # (5, POINTS) float32: three clocks, x, y
+    data: bytes
 
     def __repr__(self) -> str:
         return "<Trace>"
 
     @classmethod
     def of(cls, signature: Signature) -> "Trace":
-        picked = np.linspace(0, len(signature) - 1, POINTS).round().astype(np.intp)
-        points = _points(signature)
-        columns = np.vstack([_clocks(signature), points.real, points.imag])[:, picked]
-        return cls(columns.astype("<f4").tobytes())
+        """Return the trace of a signature: its samples nearest to POINTS evenly spaced moments."""
+        points, clock, _ = _ink(signature)
+        picked = np.interp(_EVEN_CLOCK, clock, np.arange(len(clock))).round().astype(np.intp)
+        return cls(_encoded(points[picked], clock[picked]))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Trace":
         """Return the trace whose `data` this is. Raises ValueError if it is malformed."""
-        if len(data) != 5 * POINTS * 4 or not (np.abs(np.frombuffer(data, "<f4")) < 1e6).all():
-            raise ValueError("the trace is malformed")
-        return cls(data)
+        if len(data) != _LAYOUT.itemsize or data[0] != VERSION:
+            raise ValueError(f"a trace must be {_LAYOUT.itemsize} bytes of version {VERSION}")
+        return cls(bytes(data))
 
     @classmethod
     def from_first_release(cls, columns: bytes) -> "Trace":
         """Convert a trace that release 0.1 stored. Raises ValueError if it is malformed."""
-        return cls.from_bytes(columns)
+        rows = np.frombuffer(columns, "<f4").reshape(_FIRST_RELEASE_ROWS, POINTS)
+        if not np.isfinite(rows).all():
+            raise ValueError("a trace must hold finite numbers")
+        *_, clock, x, y = rows.astype(np.float64)
+        return cls(_encoded(x + 1j * y, clock.clip(0, 1)))
 
 
 def is_replay(signature: Signature, earlier: Sequence[Trace]) -> bool:
-    return bool(earlier) and difference(signature, earlier) < LEAST_DIFFERENCE
+    """Return whether most of an earlier signature is in this one, however it was disguised.
+
+    Raises ValueError if a trace is malformed.
+    """
+    return difference(signature, earlier) < 1
 
 
 def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
-    """How far the signature strays from the nearest earlier one, as a share of its spread."""
-    stored = np.frombuffer(b"".join(trace.data for trace in earlier), "<f4")
-    *clocks, x, y = stored.reshape(len(earlier), -1, POINTS).astype(np.float64).transpose(1, 0, 2)
-    own_clocks, points = _clocks(signature), _points(signature)
-    clock = own_clocks[0]
-
-    # Each clock gives one guess at when the probe passes each point of each trace.
-    guesses = zip(clocks, own_clocks, strict=True)
-    when = np.vstack([np.interp(theirs, own, clock) for theirs, own in guesses])
-    shapes = np.tile(_affine_basis(x, y), (len(clocks), 1, 1))
-
-    misfits = _misfits(np.interp(when, clock, points), shapes)
-    nearest = np.argsort(misfits)[:SHORTLIST]
-    when, shapes, least = when[nearest], shapes[nearest], misfits.min()
-    for _ in range(REFITS):
-        when = when + _retiming(when, shapes, clock, points)
-        least = min(least, _misfits(np.interp(when, clock, points), shapes).min())
-    return float(least)
+    """Return how far the signature is from the nearest earlier one. Below 1 it is a copy."""
+    if not earlier:
+        return np.inf
+    points, clock, strokes = _ink(signature)
+    misfits = overlay(points, clock, *_decoded([*dict.fromkeys(earlier)]))
+    noise = misfits.scale * _noise(points, strokes)
+    shape = misfits.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
+    motion = misfits.motion / np.hypot(LEAST_MOTION_DIFFERENCE, MOTION_NOISE * noise)
+    return float(min(shape.min(), motion.min()))
 
 
-def _points(signature: Signature) -> Points:
-    points: Points = signature.x + 1j * signature.y
-    points -= points.mean()
-    points /= points.std() or 1.0
-    return points
+def _ink(signature: Signature) -> tuple[Points, Floats, Indices]:
+    """The samples at which the pen has moved, their clock, and the stroke of each.
 
-
-def _clocks(signature: Signature) -> Floats:
-    """(3, samples): how far the signature has come by time, by strokes and by samples.
-
-    The last two are blind to the length of lifts.
+    On this clock a lift takes one usual step, so the length of lifts does not matter.
     """
-    t, starts = signature.t, signature.stroke_starts
-    ends = np.append(starts[1:], len(t)) - 1
-    stroke = np.repeat(np.arange(len(starts)), ends - starts + 1)
-    within = (t - t[starts][stroke]) / np.maximum(t[ends] - t[starts], 1e-9)[stroke]
-    by_time = (t - t[0]) / max(signature.duration_s, 1e-9)
-    return np.array([by_time, 2 * stroke + within, np.linspace(0, 1, len(t))])
+    points, steps = signature.x + 1j * signature.y, np.diff(signature.t)
+    usual = np.median(steps[steps > 0]) if steps.any() else 1.0
+    steps[signature.stroke_starts[1:] - 1] = usual
+    moved = np.flatnonzero(np.append(True, points[1:] != points[:-1]))
+    steps = np.diff(np.append(0, steps.cumsum())[moved]).clip(usual / 100, LONGEST_STEP * usual)
+    clock = np.append(0, steps.cumsum())
+    strokes = np.searchsorted(signature.stroke_starts, moved, "right")
+    return _standardised(points[moved]), clock / (clock[-1] or 1), strokes
 
 
-def _affine_basis(x: Floats, y: Floats) -> Floats:
-    """(traces, 3, POINTS): orthonormal rows that span all that an affine map makes of a trace."""
-    basis: list[Floats] = []
-    for row in (np.ones_like(x), x, y):
-        for done in basis:
-            row = row - done * (row * done).sum(axis=1, keepdims=True)
-        basis.append(row / np.maximum(np.linalg.norm(row, axis=1, keepdims=True), 1e-6))
-    return np.stack(basis, axis=1)
+def _noise(points: Points, strokes: Indices) -> float:
+    """The deviation, on each axis, of what changes at random from one sample to the next.
+
+    A hand leaves little in the fourth difference, and an uneven clock nothing across the line.
+    """
+    across = (np.diff(points, 4) * np.exp(-1j * np.angle(points[4:] - points[:-4]))).imag
+    across = across[strokes[4:] == strokes[:-4]]
+    # That difference multiplies a deviation by the root of 70, and its median size is 0.6745 of it.
+    return float(np.median(np.abs(across)) / (70**0.5 * 0.6745)) if len(across) else 0.0
 
 
-def _unexplained(values: Points, shapes: Floats) -> Points:
-    pairs = values[..., None].view(np.float64)
-    left: Floats = pairs - shapes.transpose(0, 2, 1) @ (shapes @ pairs)
-    return left.view(np.complex128)[..., 0]
+def _standardised(points: Points) -> Points:
+    centred = points - points.mean(axis=-1, keepdims=True)
+    spread = centred.std(axis=-1, keepdims=True)
+    standard: Points = centred / np.where(spread > 0, spread, 1)
+    return standard
 
 
-def _misfits(probe: Points, shapes: Floats) -> Floats:
-    left, spread = _unexplained(probe, shapes), probe.std(axis=1)
-    # Noise averages out of the product of neighbours. A real difference does not.
-    products = (left[:, 1:] * left[:, :-1].conj()).real
-    power = np.maximum(_trimmed_mean(products), NOISE_WEIGHT * _trimmed_mean(np.abs(left) ** 2))
-    return np.where(spread > LEAST_SPREAD, np.sqrt(power) / spread.clip(LEAST_SPREAD), np.inf)
+def _encoded(points: Points, clock: Floats) -> bytes:
+    points, lag = points - points.mean(), clock - _EVEN_CLOCK
+    points = points / (np.abs(points).max() or 1) * 0x7FFF
+    longest = np.ceil(np.abs(lag).max() * 0xFFFF)
+    shares = lag * 0xFFFF / (longest or 1) * 0x7F
+    fields = (VERSION, np.rint(points.real), np.rint(points.imag), np.rint(shares), longest)
+    return np.array(fields, _LAYOUT).tobytes()
 
 
-def _trimmed_mean(rows: Floats) -> Floats:
-    smallest = np.argsort(np.abs(rows), axis=1)[:, : int(KEPT_SHARE * rows.shape[1])]
-    mean: Floats = np.take_along_axis(rows, smallest, axis=1).mean(axis=1)
-    return mean
-
-
-def _retiming(when: Floats, shapes: Floats, clock: Floats, points: Points) -> Floats:
-    """One robust Gauss-Newton step in the offset and the rate of the probe's clock."""
-    step = 0.5 / POINTS
-    behind, here, ahead = np.interp([when - step, when, when + step], clock, points)
-    left, velocity = _unexplained(here, shapes), (ahead - behind) / (2 * step)
-    slopes = np.stack([_unexplained(v, shapes) for v in (velocity, velocity * when)], axis=1)
-    weighted = slopes.conj() / (np.abs(left) + LEAST_DIFFERENCE)[:, None]
-    normal = (weighted @ slopes.transpose(0, 2, 1)).real + 1e-9 * np.eye(2)
-    offset, rate = np.linalg.solve(normal, -(weighted @ left[..., None]).real).transpose(1, 0, 2)
-    change: Floats = (offset + rate * when).clip(-LARGEST_RETIMING, LARGEST_RETIMING)
-    return change
+def _decoded(traces: Sequence[Trace]) -> tuple[Points, Floats]:
+    stored = np.frombuffer(b"".join(Trace.from_bytes(t.data).data for t in traces), _LAYOUT)
+    lag = stored["lag"] / 0x7F * stored["longest_lag"][:, None] / 0xFFFF
+    return _standardised(stored["x"].astype(np.float64) + 1j * stored["y"]), _EVEN_CLOCK + lag

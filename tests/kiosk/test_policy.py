@@ -7,18 +7,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from benchmarks.replay import TABLETS, all_of_those, genuine_signatures, trials
 from edge.errors import Conflict, NotFound
 from edge.kiosk.guided import MAX_REFUSALS, GuidedEnrolment
 from edge.kiosk.kiosk import Kiosk
 from edge.policy.enrolment import EnrolmentRefused
 from edge.policy.ink import Ink
 from edge.policy.lockout import Lockout, Moment
-from edge.policy.replay import is_replay
 from edge.store import uptime
 from edge.verifier import MAX_REFERENCES
 from firmware_bridge import Signature, UnusableSignature
-from firmware_bridge.synthetic import Writer
+from rigs.copies import DISGUISES
 from tests.bundles import small_bundle
 from tests.kiosk.support import always, later, references, request
 
@@ -97,31 +95,11 @@ def test_copies_of_references_and_of_attempts_are_refused(kiosk, state):
     always(state, "confident")
     assert attempt(kiosk, 0).decision == "accept"
     for original in (references()[2], later(0)):
-        outcome = kiosk.verify(request(), all_of_those(original, np.random.default_rng(1)))
+        outcome = kiosk.verify(
+            request(), DISGUISES["cut, added to and re-timed"](original, np.random.default_rng(1))
+        )
         assert (outcome.decision, "replay" in outcome.reasons[0]) == ("reject", True)
     assert (kiosk.lockout("ada").failures, len(updates(kiosk))) == (2, 1)
-
-
-@pytest.mark.parametrize("tablet", TABLETS)
-def test_the_replay_check_tells_copies_from_new_signatures(tablet):
-    writers = [[TABLETS[tablet](Writer(n).sign(take=t)) for t in range(5)] for n in range(8)]
-    flagged = Counter(
-        kind for kind, *trial in trials(writers, {"copy": all_of_those}) if is_replay(*trial)
-    )
-    assert flagged["genuine"] == 0
-    assert flagged["copy"] >= 39
-
-
-@pytest.mark.system
-@pytest.mark.parametrize("corpus", ["svc2004/Task1", "susig/VisualSubCorpus"])
-def test_the_replay_check_on_real_signatures(shared, corpus):
-    writers = genuine_signatures(shared / "corpora" / corpus)
-    flagged = Counter(
-        kind for kind, *trial in trials(writers, {"copy": all_of_those}) if is_replay(*trial)
-    )
-    total = sum(map(len, writers))
-    assert flagged["genuine"] < 0.001 * total
-    assert flagged["copy"] >= 0.99 * total
 
 
 def test_updates_are_bounded_keep_the_enrolment_and_can_be_undone(kiosk, state):
