@@ -103,7 +103,7 @@ def it_starts_on_the_signing_screen(machine: Machine) -> None:
 
 def it_enrols(machine: Machine) -> None:
     ended = machine.guest("sign", "enroll", CUSTOMER, REFERENCES)
-    assert ended["outcome"]["decision"] == "enrolled", ended
+    assert ended["outcome"] and ended["outcome"]["decision"] == "enrolled", ended
     print("ok: it enrols five real signatures from a virtual tablet")
 
 

@@ -7,6 +7,7 @@ from benchmarks.appliance.machine import Machine, wait_for
 
 # A mouse pointer may come and go. The smallest menu is several times as large.
 POINTER_PIXELS = 600
+BLANK = 0.5, 0.02  # a place with no button, as shares of the screen
 
 KEYS = {
     "other consoles": [f"ctrl-alt-f{number}" for number in (1, 3, 4, 7, 12)] + ["alt-f3"],
@@ -49,20 +50,24 @@ def nothing_is_reached(machine: Machine, label: str) -> None:
         assert not differs(screen, picture(machine, "after-attempt")), f"{attempt} shows something"
         assert system() == before, f"{attempt} changed the system: {system()}"
 
+    machine.guest("touch", *BLANK, 0.1)  # The page may move its own focus ring.
     screen, before = picture(machine, f"{label}-idle"), system()
     assert before.split()[:2] == ["tty1", "penproof-screen"], before
     assert machine.sh("pgrep --list-name --uid pi", None) == ""
 
     # A click or a touch comes first, since it might give the browser the keyboard.
-    for button in ("left", "middle", "right"):
-        machine.click(button, 0.5, 0.1)
+    for button in ("left", "middle", "right", "side"):
+        machine.click(button, *BLANK)
     check("a mouse")
     machine.guest("touch", 0.5, 0.5, 3)
     check("a long press")
+    machine.plug_in_keyboard()  # A customer would bring one, and it takes over from the first.
+    check("a new keyboard")
     for group, chords in KEYS.items():
         for chord in chords:
             machine.press(chord)
         check(group)
+    machine.pull_out("keyboard")
     machine.plug_in("ordinary")
     wait_for(lambda: machine.sh("blkid --label HOLIDAY", None), "the ordinary stick")
     check("an ordinary stick")

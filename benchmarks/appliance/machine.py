@@ -150,8 +150,12 @@ class Machine:
         self._monitor.cmd("human-monitor-command", **{"command-line": drive})
         self._monitor.cmd("device_add", driver="usb-storage", id=stick, drive=stick, removable=True)
 
-    def pull_out(self, stick: str) -> None:
-        self._monitor.cmd("device_del", id=stick)
+    def plug_in_keyboard(self) -> None:
+        self._monitor.cmd("device_add", driver="usb-kbd", id="keyboard")
+        wait_for(lambda: "USB Keyboard" in self.sh("cat /proc/bus/input/devices"), "a keyboard")
+
+    def pull_out(self, device: str) -> None:
+        self._monitor.cmd("device_del", id=device)
 
     def press(self, chord: str) -> None:
         """Press keys together, as in "ctrl-alt-f1", and let them go."""

@@ -2,7 +2,7 @@
 
 import ipaddress
 from pathlib import Path
-from string import Template
+from string import Template, ascii_lowercase
 
 from deploy.appliance.answers import Answers
 from deploy.appliance.changes import Files, changed_files
@@ -53,6 +53,11 @@ SSH_BY_KEY: Files = {
     f"{STARTED}/ssh.service": Path("/lib/systemd/system/ssh.service"),
     "etc/ssh/sshd_config.d/10-penproof-keys-only.conf": "PasswordAuthentication no\n",
 }
+BROWSER_SHORTCUTS = [
+    *(f"{held}-{letter}" for held in ("C", "C-S", "A", "A-S") for letter in ascii_lowercase),
+    *(f"F{number}" for number in range(1, 13)),
+    *("A-Home", "A-Left", "C-F4", "C-S-Delete", "S-Escape"),
+]
 
 
 def kiosk_files(root: Path, answers: Answers) -> Files:
@@ -98,10 +103,12 @@ def _screen_files(root: Path, answers: Answers) -> dict[str, str]:
     display = answers.display or next(iter(connected_displays(root)), "HDMI-A-1")
     # Wayland counts its turns anticlockwise, as seen on the panel.
     transform = -(answers.rotation or 0) % 360 or "normal"
+    swallow = '    <keybind key="{}"><action name="Unfocus"/></keybind>'
+    shortcuts = "\n".join(map(swallow.format, BROWSER_SHORTCUTS))
     templates = Path(__file__).with_name("screen")
     return {
         f"{SCREEN}/{path.name}": Template(path.read_text()).substitute(
-            display=display, transform=transform
+            display=display, transform=transform, shortcuts=shortcuts
         )
         for path in templates.iterdir()
     }

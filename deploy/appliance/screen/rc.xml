@@ -5,6 +5,8 @@
     <keybind key="C-A-F2">
       <action name="Execute" command="busctl call org.freedesktop.login1 /org/freedesktop/login1/seat/seat0 org.freedesktop.login1.Seat SwitchTo u 2"/>
     </keybind>
+    <!-- A second line of defence, in case the browser is ever given the focus. -->
+$shortcuts
   </keyboard>
   <mouse>
     <context name="Root">
@@ -16,7 +18,7 @@
   </mouse>
   <touch mapToOutput="$display" mouseEmulation="no"/>
   <windowRules>
-    <!-- A window with no focus gets no key, so the browser has no shortcuts to block. -->
+    <!-- A window with no focus gets no key, and so obeys no shortcut. -->
     <windowRule identifier="*" serverDecoration="no" ignoreFocusRequest="yes">
       <action name="Unfocus"/>
     </windowRule>
