@@ -8,7 +8,7 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from benchmarks.appliance.escapes import console, differs, picture
-from benchmarks.appliance.machine import Machine, wait_for
+from benchmarks.appliance.machine import WITHOUT_SCREEN, Machine, wait_for
 from benchmarks.appliance.pi_os import PASSWORD, USER
 from benchmarks.appliance.supplies import REFERENCES, Supplies
 
@@ -93,6 +93,7 @@ def it_starts_on_the_signing_screen(machine: Machine) -> None:
     wait_for(lambda: machine.guest("api", "GET", "/v1/health")["healthy"], "health", 5)
     health = machine.guest("api", "GET", "/v1/health")
     assert health["key"]["place"] == "other disk", health
+    assert json.loads(machine.sh("penproof clock --json"))["time_trusted"]
     assert machine.sh("ps -o user= $(systemctl show -P MainPID penproof)") == "penproof"
     assert machine.sh("swapon --noheadings; find / -xdev -name store.key") == ""
     assert len(machine.sh("journalctl --quiet --list-boots").splitlines()) > 1
@@ -180,17 +181,29 @@ def the_couriers_stick_runs_by_itself(machine: Machine, supplies: Supplies) -> N
     machine.pull_out("courier")
     assert machine.guest("api", "GET", "/v1/health")["bundle_version"] == release
     back = machine.read_stick("courier", machine.folder / "returned")
-    print(supplies.head_office("sync", supplies.repo, "--stick", back).strip())
+    _has_exchanged(supplies, "--stick", back)
     print("ok: the courier's stick updates the kiosk, is unmounted, and brings back its changes")
 
 
 def head_office_reaches_it_by_ssh(machine: Machine, supplies: Supplies) -> None:
-    release = supplies.publish()
-    shutil.make_archive(machine.shared / "push", "zip", supplies.repo)
-    ssh = "ssh -i /run/trial/office -oStrictHostKeyChecking=accept-new penproof@127.0.0.1"
-    machine.sh(f"{ssh} touch /tmp/ran </run/trial/push.zip && test ! -e /tmp/ran")
+    release, folder = supplies.publish(), machine.folder
+    (config := folder / "ssh_config").write_text(
+        f"HostName 127.0.0.1\nPort {machine.plug_in_network()}\nUser penproof\n"
+        f"IdentityFile {machine.shared}/office\nIdentitiesOnly yes\n"
+        f"UserKnownHostsFile {folder}/known_hosts\nStrictHostKeyChecking accept-new\n"
+    )
+    # Whatever command head office names, the kiosk runs its own.
+    inventory = folder / "inventory.toml"
+    inventory.write_text('[[kiosk]]\nname = "north"\nhost = "north"\ncommand = "touch /tmp/ran"\n')
+    _has_exchanged(supplies, "--inventory", inventory, "--ssh-config", config)
+    machine.sh("test ! -e /tmp/ran")
     assert machine.guest("api", "GET", "/v1/health")["bundle_version"] == release
-    print("ok: head office's SSH key delivers a release, and runs nothing else")
+    print("ok: head office does the same exchange over SSH, and its key runs nothing else")
+
+
+def _has_exchanged(supplies: Supplies, *route: object) -> None:
+    [kiosk] = json.loads(supplies.head_office("sync", supplies.repo, "--json", *route))["kiosks"]
+    assert kiosk["taken"] and kiosk["reported"] and kiosk["backed_up"], kiosk
 
 
 def an_answer_file_alone_makes_a_kiosk(machine: Machine, supplies: Supplies, deb: Path) -> None:
@@ -208,7 +221,7 @@ def an_answer_file_alone_makes_a_kiosk(machine: Machine, supplies: Supplies, deb
 
 
 def set_up_can_be_undone(machine: Machine) -> None:
-    machine.power_on("key", kernel_options="systemd.mask=penproof-screen.service")
+    machine.power_on("key", kernel_options=WITHOUT_SCREEN)
     machine.wait_for_daemon()
     machine.sh("penproof-setup --undo")
     machine.cut_power()

@@ -18,6 +18,8 @@ PATIENCE_S = 900
 SCREEN_SIZE = 800, 480  # Raspberry Pi's first touch display
 # With fixed addresses, QEMU translates each program once and not at each start.
 FASTER_EMULATION = "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check"
+# The browser writes nothing to the card, and doubles the time that a start takes.
+WITHOUT_SCREEN = "systemd.mask=penproof-screen.service systemd.mask=udisks2.service"
 
 _KEY_NAMES = {" ": "spc", "\n": "ret", "/": "slash", "-": "minus", ".": "dot"}
 _SHIFTED = {"_": "minus", ":": "semicolon", "*": "8"}
@@ -153,6 +155,17 @@ class Machine:
     def plug_in_keyboard(self) -> None:
         self._monitor.cmd("device_add", driver="usb-kbd", id="keyboard")
         wait_for(lambda: "USB Keyboard" in self.sh("cat /proc/bus/input/devices"), "a keyboard")
+
+    def plug_in_network(self) -> int:
+        """Fit a card that reaches nothing. Returns a loopback port that leads to its sshd."""
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+        cable = f"netdev_add user,id=cable,restrict=on,hostfwd=tcp:127.0.0.1:{port}-10.0.2.15:22"
+        self._monitor.cmd("human-monitor-command", **{"command-line": cable})
+        self._monitor.cmd("device_add", driver="virtio-net-pci", netdev="cable", romfile="")
+        card = wait_for(lambda: self.sh("ls /sys/class/net | grep ^en", None), "a network card")
+        self.sh(f"ip address add 10.0.2.15/24 dev {card} && ip link set {card} up")
+        return port
 
     def pull_out(self, device: str) -> None:
         self._monitor.cmd("device_del", id=device)

@@ -8,12 +8,10 @@ import time
 from collections import Counter
 from dataclasses import dataclass, field
 
-from benchmarks.appliance.machine import Machine
+from benchmarks.appliance.machine import WITHOUT_SCREEN, Machine
 from benchmarks.appliance.supplies import GENUINE, REFERENCES, Supplies
 
 KINDS = ("enrolment", "verification", "erasure", "update")
-# The browser writes nothing to the card, and would double the time that each start takes.
-WITHOUT_SCREEN = "systemd.mask=penproof-screen.service"
 # The other cuts come at once after an answer, which is when an unsaved one would be lost.
 SHARE_IN_MID_STEP = 0.7
 

@@ -14,7 +14,7 @@ BatteryClock = Literal["none", "built-in", "ds1307", "ds3231", "pcf8523", "pcf85
 Rotation = Literal[0, 90, 180, 270]
 PlainName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,62}\Z")]
 
-FILES = ("trust", "push_key", "restore")
+NOTHING = "none"  # in place of a file
 
 
 class Answers(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -45,6 +45,17 @@ class Answers(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
         except msgspec.ValidationError as error:
             raise PenproofError(str(error).replace("`$.", "`")) from None
 
+    def files(self) -> dict[str, Path]:
+        """Return the answers that name a file."""
+        named = {"trust": self.trust, "push_key": self.push_key, "restore": self.restore}
+        return {name: Path(it) for name, it in named.items() if it and it != NOTHING}
+
+    def check_files(self) -> None:
+        """Raise PenproofError if a file that is named does not exist."""
+        for path in self.files().values():
+            if not path.is_file():
+                raise PenproofError(f"there is no file {path}")
+
     def lasting(self) -> "Answers":
         """Return the answers that every later run needs again."""
         return Answers(
@@ -56,9 +67,9 @@ def read_answers(path: Path) -> dict[str, Any]:
     """Read an answer file, whose paths are relative to itself. Raises PenproofError if invalid."""
     try:
         found: dict[str, Any] = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
-        Answers().updated(**found)
+        files = Answers().updated(**found).files()
     except (msgspec.DecodeError, UnicodeDecodeError, PenproofError) as error:
         raise PenproofError(f"{path}: {error}") from None
     if "time" in found:
         raise PenproofError(f"{path}: a time in a file is always wrong; give --time instead")
-    return found | {name: str(path.parent / found[name]) for name in FILES if found.get(name)}
+    return found | {name: str(path.parent / file) for name, file in files.items()}

@@ -69,7 +69,7 @@ def _parser() -> argparse.ArgumentParser:
         type=os.path.abspath,
         help="keep the key on a medium in /etc/fstab",
     )
-    add("--restore", metavar="BACKUP", help="start from the backup of a kiosk whose card has died")
+    add("--restore", metavar="BACKUP", help="replace a dead card from its backup, or from none")
     add("--time-zone", metavar="ZONE", help="such as Europe/London")
     add("--time", help="the local time, such as '2027-03-31 14:05'")
     add("--rtc", choices=get_args(BatteryClock), help="the battery clock; a Pi 5's is built-in")

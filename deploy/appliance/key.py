@@ -26,6 +26,11 @@ class Stick:
     device: str
     uuid: str
     mounted_at: str | None
+    names: set[str]
+
+    @property
+    def holds_key(self) -> bool:
+        return KEY_FILE in self.names
 
 
 def find_stick() -> Stick:
@@ -37,13 +42,18 @@ def find_stick() -> Stick:
     columns = "PATH,SUBSYSTEMS,FSTYPE,LABEL,UUID,MOUNTPOINT"
     listed = json.loads(run("lsblk", "--json", "--list", "--output", columns))["blockdevices"]
     sticks = [
-        Stick(each["path"], each["uuid"], each["mountpoint"])
+        Stick(
+            each["path"],
+            each["uuid"],
+            each["mountpoint"],
+            _names_on(each["path"], each["mountpoint"]),
+        )
         for each in listed
         if "usb" in (each["subsystems"] or "").split(":")
         and each["fstype"] in ("vfat", "exfat")
         and each["label"] != COURIER_LABEL
     ]
-    empty = [stick for stick in sticks if _names_on(stick) <= HARMLESS]
+    empty = [stick for stick in sticks if stick.names <= HARMLESS]
     if not empty:
         raise PenproofError("plug in an empty USB stick for the key, formatted as FAT32 or exFAT")
     if len(empty) > 1:
@@ -115,13 +125,13 @@ def _mount_for_good(stick: Stick) -> None:
     run("systemctl", "restart", MOUNT_UNIT.name)
 
 
-def _names_on(stick: Stick) -> set[str]:
-    if stick.mounted_at:
-        return {path.name for path in Path(stick.mounted_at).glob("[!.]*")}
+def _names_on(device: str, mounted_at: str | None) -> set[str]:
+    if mounted_at:
+        return {path.name for path in Path(mounted_at).glob("[!.]*")}
     folder = tempfile.mkdtemp()  # Not a TemporaryDirectory, which deletes what is in it.
-    run("mount", "--read-only", stick.device, folder)
+    run("mount", "--read-only", device, folder)
     try:
-        return _names_on(Stick(stick.device, stick.uuid, folder))
+        return _names_on(device, folder)
     finally:
         run("umount", folder)
         Path(folder).rmdir()

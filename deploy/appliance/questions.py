@@ -1,7 +1,6 @@
 """The questions that set-up asks at a terminal. Nothing is changed until all are answered."""
 
 import socket
-from collections.abc import Callable
 from pathlib import Path
 from typing import get_args
 
@@ -16,14 +15,18 @@ YES_OR_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 def ask_everything(answers: Answers, *, has_key: bool) -> Answers:
     """Ask what a whole kiosk needs, offering the present answers."""
+    answers.check_files()
     print("Enter takes the answer in brackets, and Ctrl-C leaves with nothing changed.")
     if not has_key:
         print("The key to customers' signatures belongs on an empty USB stick of its own.")
-        answers = _ask(answers, "key", "Keep the key on a stick or the card?", "stick", _check_key)
+        answers = _ask(answers, "key", "Keep the key on a stick or the card?", "stick")
+        if answers.key == "stick" and key.find_stick().holds_key:
+            print("That stick holds a kiosk's key, so this card takes that kiosk's place.")
+            answers = _ask(answers, "restore", "Its newest backup, or none?")
     answers = _ask(answers, "time_zone", "Time zone?", clock.time_zone())
     clocks = ", ".join(get_args(BatteryClock))
     answers = _ask(answers, "rtc", f"Battery clock ({clocks})?", "none")
-    answers = _ask(answers, "trust", "Head office's root.json, or none?", _find("root.json"), _file)
+    answers = _ask(answers, "trust", "Head office's root.json, or none?", _find("root.json"))
     answers = _ask(answers, "screen", "Show the signing screen?", "yes")
     if answers.screen:
         if len(displays := connected_displays(Path("/"))) > 1:
@@ -36,46 +39,34 @@ def ask_everything(answers: Answers, *, has_key: bool) -> Answers:
 
 def ask_about_this_kiosk(answers: Answers) -> Answers:
     """Ask the two things that one answer file cannot say for forty kiosks."""
-    if answers.trust and not answers.name:
+    answers.check_files()
+    if "trust" in answers.files() and not answers.name:
         answers = _ask(answers, "name", "This kiosk's name in the roster?", socket.gethostname())
     if not answers.time and not clock.is_synchronised():
         # No answer is offered: a Pi's guess is the time at which it was last switched off.
-        answers = _ask(answers, "time", "Local time, as 2027-03-31 14:05?", "", clock.parse_time)
+        answers = _ask(answers, "time", "Local time, as 2027-03-31 14:05?")
     return answers
 
 
-def _ask(
-    answers: Answers,
-    name: str,
-    question: str,
-    usual: str,
-    check: Callable[[str], object] | None = None,
-) -> Answers:
+def _ask(answers: Answers, name: str, question: str, usual: str = "") -> Answers:
     if (present := getattr(answers, name)) is not None:
         usual = ("yes" if present else "no") if isinstance(present, bool) else str(present)
     while True:
         reply = input(f"{question} [{usual}] " if usual else f"{question} ").strip() or usual
-        if name == "trust" and reply == "none":
-            return answers
+        if not reply:
+            continue
         if name in ("screen", "pen_display"):
             reply = YES_OR_NO.get(reply.lower(), reply)
         try:
             updated = answers.updated(**{name: reply})
-            if check:
-                check(reply)
+            updated.check_files()
+            if (name, reply) == ("key", "stick"):
+                key.find_stick()
+            if name == "time":
+                clock.parse_time(reply)
             return updated
         except PenproofError as error:
             say(str(error))
-
-
-def _check_key(place: str) -> None:
-    if place == "stick":
-        key.find_stick()
-
-
-def _file(name: str) -> None:
-    if not Path(name).is_file():
-        raise PenproofError(f"there is no file {name}")
 
 
 def _find(name: str) -> str:

@@ -4,6 +4,7 @@ import getpass
 import grp
 import os
 import shutil
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -13,13 +14,14 @@ import tomlkit
 from msgspec import to_builtins
 
 from deploy.appliance import clock, key
-from deploy.appliance.answers import FILES, Answers
+from deploy.appliance.answers import NOTHING, Answers
 from deploy.appliance.changes import apply_changes
 from deploy.appliance.lockdown import STARTED, daemon_drop_in, kiosk_files
 from deploy.appliance.settings_file import NEW_FILE, with_settings
 from deploy.appliance.system import ETC, STATE, is_booted, run, write_public
 from edge.kiosk.host import SET_UP_MARK, console_logins, desktop_logins
-from edge.kiosk.restore import recover_key
+from edge.store.files import write_private
+from edge.store.folder import UNUSED_KEY_FILE, has_had_store
 from edge.store.keys import StoreKey, locate_key, read_key
 from edge.store.settings import SETTINGS_FILE, load_settings
 from edge.store.store import Store
@@ -28,14 +30,14 @@ from firmware_bridge import PenproofError
 ROOT = Path("/")
 SETTINGS = ETC / SETTINGS_FILE
 LASTING_ANSWERS = ETC / "setup.toml"
-DAEMON, SCREEN = "penproof.service", "penproof-screen.service"
+DAEMON = "penproof.service"
 
 
 def set_up(answers: Answers) -> None:
     """Make this machine a kiosk. Raises PenproofError, with the cause, at the first fault."""
     began = time.monotonic()
     _check(answers)
-    is_new = not Store.exists(STATE)
+    is_new = not (Store.exists(STATE) or answers.restore)
     if answers.time_zone:
         clock.set_time_zone(answers.time_zone)
     if answers.time:
@@ -45,13 +47,15 @@ def set_up(answers: Answers) -> None:
     if is_booted():
         run("swapoff", "--all")  # before any key is in memory
     if answers.key:
-        _place_key(answers)
+        _place_key(answers.key, answers.restore)
+    elif answers.restore:
+        _restore(answers.restore)
     _change_settings(answers.settings)
     _keep_time(answers)
-    if answers.trust:
-        print(run("penproof", "trust", answers.trust))
-    if answers.push_key:
-        write_public(ETC / "push_keys", Path(answers.push_key).read_text())
+    if root := answers.files().get("trust"):
+        print(run("penproof", "trust", root))
+    if push_key := answers.files().get("push_key"):
+        write_public(ETC / "push_keys", push_key.read_text())
     if answers.pen_display is not None:
         run("penproof", "calibrate", "--no-wait" if answers.pen_display else "--forget")
     _lock_down(answers)
@@ -84,17 +88,15 @@ def _check(answers: Answers) -> None:
     if answers.time:
         clock.parse_time(answers.time)
     with_settings(_settings_text(), answers.settings)
-    for name in filter(None, (getattr(answers, each) for each in FILES)):
-        if not Path(name).is_file():
-            raise PenproofError(f"there is no file {name}")
-    if answers.push_key:
-        run("ssh-keygen", "-l", "-f", answers.push_key)
-        if b"PRIVATE KEY" in Path(answers.push_key).read_bytes():
-            raise PenproofError(f"{answers.push_key} is a private key: give the .pub file")
+    answers.check_files()
+    if push_key := answers.files().get("push_key"):
+        run("ssh-keygen", "-l", "-f", push_key)
+        if b"PRIVATE KEY" in push_key.read_bytes():
+            raise PenproofError(f"{push_key} is a private key: give the .pub file")
     if answers.screen and (missing := missing_for_screen()):
         raise PenproofError(f"the screen needs {', '.join(missing)}: install that, or --no-screen")
     if (console_logins(ROOT) or desktop_logins(ROOT)) and not _an_administrator_has_a_password():
-        raise PenproofError("nobody could log in afterwards: first set one with `sudo passwd NAME`")
+        raise PenproofError("nobody could log in afterwards: first run `sudo passwd NAME`")
 
 
 def missing_for_screen() -> list[str]:
@@ -106,21 +108,24 @@ def _an_administrator_has_a_password() -> bool:
     return any(run("passwd", "--status", name).split()[1] == "P" for name in names)
 
 
-def _place_key(answers: Answers) -> None:
+def _place_key(place: str, backup: str | None) -> None:
     """Make the key and the store, or move the key of a store that exists."""
-    assert answers.key
     had_settings = SETTINGS.exists()
     old_file = locate_key(STATE, load_settings(ETC)).path
     # Read first: a new stick is mounted where the old one was.
     present = read_key(old_file) if Store.exists(STATE) and old_file.exists() else None
-    new_file = key.prepare_place(answers.key)
+    new_file = key.prepare_place(place)
     if present:
         key.put_key(new_file, present)
     _change_settings({"key_file": str(new_file)})
     try:
-        if not present:
-            _find_key(new_file, answers.restore)
-        run("penproof", *(["restore", answers.restore] if answers.restore else ["identity"]))
+        if not new_file.exists():
+            _make_key(new_file, is_new=not (backup or Store.exists(STATE) or has_had_store(STATE)))
+        if backup:
+            _restore(backup)
+        elif not Store.exists(STATE) and not (STATE / UNUSED_KEY_FILE).exists():
+            raise PenproofError(f"{new_file} is a kiosk's key: add --restore, or use another stick")
+        run("penproof", "identity")
     except PenproofError:
         if not had_settings:
             SETTINGS.unlink()
@@ -130,15 +135,20 @@ def _place_key(answers: Answers) -> None:
         print(f"Moved the key. Flash memory may still hold a copy of {old_file}.")
 
 
-def _find_key(path: Path, backup: str | None) -> None:
-    if path.exists():
-        # Two kiosks with one key would be one member of the fleet, with two audit logs.
-        if not (backup or Store.exists(STATE) or path.is_relative_to(STATE)):
-            raise PenproofError(f"{path} is a kiosk's key: add --restore, or use an empty stick")
-    elif backup or Store.exists(STATE):
+def _make_key(path: Path, *, is_new: bool) -> None:
+    if is_new:
+        write_private(STATE / UNUSED_KEY_FILE, b"")
+        key.put_key(path, StoreKey())
+    else:
         code = getpass.getpass("Recovery code: ") if sys.stdin.isatty() else sys.stdin.read(1000)
-        recover_key(STATE, StoreKey.from_code(code, "the recovery code"), actor="set-up")
-    key.put_key(path, read_key(path) if path.exists() else StoreKey())
+        run("penproof", "key", "recover", stdin=code)
+
+
+def _restore(backup: str) -> None:
+    # Not captured: it may take minutes, and says what the restored kiosk still needs.
+    source = "--no-backup" if backup == NOTHING else backup
+    if subprocess.run(["penproof", "restore", source]).returncode:
+        raise PenproofError("the store was not restored")
 
 
 def _keep_time(answers: Answers) -> None:
@@ -149,7 +159,7 @@ def _keep_time(answers: Answers) -> None:
         clock.write_battery_clock()
         _change_settings({"clock": {"rtc": True}})
     if is_right:
-        run("penproof", "clock", time.strftime("%Y-%m-%dT%H:%M:%S%z"))
+        run("penproof", "clock", "--confirm")
 
 
 def _lock_down(answers: Answers) -> None:

@@ -196,4 +196,4 @@ def test_a_wrong_reply_is_asked_again(monkeypatch, capsys, tmp_path):
         name="north",
         time="2027-03-31 14:05",
     )
-    assert len(capsys.readouterr().err.splitlines()) == 6
+    assert len(capsys.readouterr().err.splitlines()) == 5
