@@ -30,6 +30,7 @@ LONG = {
     "long-jobs-large": ["long_jobs", "--customers", "20000", "--migrate", "100000"],
     "soak": ["serving", "--customers", "100000", "--verifications", "20000"],
     "fleet": ["fleet"],
+    "appliance": ["appliance"],
     "scale": ["scale", "--from-scratch"],
     "combined": ["training", "combined"],
     "combined-test-set": ["training", "blind"],

@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.debian_roots import add_package_options, debian_root, run_with_arm
-from deploy.build import build
+from deploy.build import RELEASES, build
 from edge.bundle import STARTER
 from edge.store.keys import Identity, StoreKey
 from firmware_bridge import write_signature
@@ -56,7 +56,9 @@ dpkg --install penproof.deb
 PYTHONPATH=/usr/lib/penproof python3 -S -c 'import evdev, serial, aiohttp'
 PYTHONPATH=/usr/lib/penproof python3 -S score.py writers >scores.json
 cp store.key /var/lib/penproof
-penproof-setup --key-on-card --trust repo/root.json
+penproof-setup --key-on-card --restore none --trust repo/root.json --time-zone Europe/London
+penproof caught-up
+penproof clock --confirm
 [ "$(penproof doctor | grep Problem | grep -v 'no pen tablet')" = "" ]
 penproof update repo
 penproof enroll ada writers/0/reference*
@@ -73,9 +75,12 @@ penproof verify ada writers/0/probe00.csv --json >verified.json || [ $? != 2 ]
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     add_package_options(parser)
+    parser.add_argument("--release", choices=RELEASES, default="bookworm")
     parser.add_argument("--writers", type=int, default=20, help="each gives 10 attempts")
     args = parser.parse_args()
-    base = debian_root(args.release, "arm64", ["python3", "libstdc++6", "passwd"], args.mirror)
+    base = debian_root(
+        args.release, "arm64", ["python3", "libstdc++6", "passwd", "tzdata"], args.mirror
+    )
     with tempfile.TemporaryDirectory() as scratch:
         root, work = Path(scratch, "root"), Path(scratch, "root/work")
         subprocess.run(["cp", "--archive", base, root], check=True)

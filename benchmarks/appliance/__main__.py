@@ -8,7 +8,7 @@ import argparse
 import shutil
 from pathlib import Path
 
-from benchmarks.appliance import branch
+from benchmarks.appliance import branch, recovery
 from benchmarks.appliance.escapes import nothing_is_reached
 from benchmarks.appliance.machine import Machine
 from benchmarks.appliance.pi_os import RELEASE, fresh_image
@@ -22,7 +22,14 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.appliance", description=__doc__)
     add_package_options(parser)
     parser.add_argument("--cuts", type=int, default=4, help="power cuts (default 4)")
-    parser.add_argument("--only-cuts", action="store_true", help="set up, then only cut the power")
+    instead = parser.add_mutually_exclusive_group().add_argument
+    instead("--only-cuts", action="store_true", help="set up, then only cut the power")
+    instead(
+        "--upgrade-from",
+        metavar="DEB",
+        type=Path,
+        help="instead: upgrade from this package of 0.1.0, then lose the key's stick and the card",
+    )
     parser.add_argument("--kvm", action="store_true", help="much faster, where it works")
     parser.add_argument("--out", type=Path, default=CACHE, help="gains a folder last-run")
     args = parser.parse_args()
@@ -38,13 +45,16 @@ def main():
     machine.make_stick("key", "NEW")
     machine.make_stick("ordinary", "HOLIDAY", Path(__file__))
     try:
-        if args.only_cuts:
+        if args.upgrade_from:
+            recovery.the_first_release_upgrades(machine, args.upgrade_from, deb)
+            recovery.a_lost_key_stick_is_replaced(machine)
+            recovery.a_dead_card_is_replaced(machine)
+        elif args.only_cuts:
             branch.an_answer_file_alone_makes_a_kiosk(machine, supplies, deb)
+            cut_power_often(machine, supplies, args.cuts)
         else:
             live_in_a_branch(machine, supplies)
-        if args.cuts:
             cut_power_often(machine, supplies, args.cuts)
-        if not args.only_cuts:
             branch.set_up_can_be_undone(machine)
     except AssertionError:
         machine.screenshot("failure")

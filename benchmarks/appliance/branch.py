@@ -86,9 +86,7 @@ def three_commands_make_a_kiosk(machine: Machine) -> None:
 
 def it_starts_on_the_signing_screen(machine: Machine) -> None:
     machine.power_on("key")
-    machine.wait_for_daemon()
-    stream = "ss --no-header --tcp --processes dport = 8470 | grep chromium"
-    wait_for(lambda: machine.sh(stream, None), "the browser", 5)
+    machine.wait_for_screen()
     machine.sh("systemd-run python3 -B /run/trial/guest.py '[\"be_a_tablet\"]'")
     wait_for(lambda: machine.guest("api", "GET", "/v1/health")["healthy"], "health", 5)
     health = machine.guest("api", "GET", "/v1/health")

@@ -106,6 +106,11 @@ class Machine:
     def wait_for_daemon(self) -> None:
         self.sh("until [ -e /run/penproof/screen.html ]; do sleep 1; done")
 
+    def wait_for_screen(self) -> None:
+        self.wait_for_daemon()
+        stream = "ss --no-header --tcp --processes dport = 8470 | grep chromium"
+        wait_for(lambda: self.sh(stream, None), "the browser", 5)
+
     def shut_down(self) -> None:
         self.sh("systemctl --no-block poweroff")
         self.wait_until_off()
