@@ -16,10 +16,23 @@ from benchmarks.appliance.pi_os import KERNEL_OPTIONS, Image
 
 PATIENCE_S = 900
 SCREEN_SIZE = 800, 480  # Raspberry Pi's first touch display
-# With fixed addresses, QEMU translates each program once and not at each start.
-FASTER_EMULATION = "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check"
-# The browser writes nothing to the card, and doubles the time that a start takes.
-WITHOUT_SCREEN = "systemd.mask=penproof-screen.service systemd.mask=udisks2.service"
+# With fixed addresses, QEMU translates each program once and not at each start. The rest leaves
+# out what costs seconds under emulation, and has nothing to do with a kiosk.
+_UNUSED_MODULES = (
+    "ata_piix,ata_generic,floppy,parport_pc,pcspkr,psmouse,i2c_piix4,kvm_amd,joydev,sg"
+)
+_UNUSED_UNITS = (
+    *("dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount", "modprobe@.service"),
+    *("sys-kernel-tracing.mount", "sys-kernel-config.mount", "sys-fs-fuse-connections.mount"),
+    *("systemd-binfmt.service", "kmod-static-nodes.service", "systemd-random-seed.service"),
+)
+FASTER_EMULATION = (
+    "norandmaps mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check audit=0 "
+    f"modprobe.blacklist={_UNUSED_MODULES} systemd.ssh_auto=0 systemd.gpt_auto=0 "
+    + " ".join(f"systemd.mask={unit}" for unit in _UNUSED_UNITS)
+)
+# The screen writes nothing to the store, and doubles the time that a start takes.
+WITHOUT_SCREEN = "systemd.unit=penproof.service modprobe.blacklist=virtio_gpu"
 
 _KEY_NAMES = {" ": "spc", "\n": "ret", "/": "slash", "-": "minus", ".": "dot"}
 _SHIFTED = {"_": "minus", ":": "semicolon", "*": "8"}
