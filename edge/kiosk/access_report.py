@@ -201,11 +201,11 @@ def _what_is_held(report: AccessReport) -> Iterator[str]:
 
 
 def _decision(happening: Happening) -> str:
-    who = f"by {happening.actor}" if happening.event == "settled" else "by the kiosk"
+    who = happening.actor if happening.event == "settled" else "the kiosk"
     score = "" if happening.score is None else f" (score {happening.score:.2f})"
     about = f", transaction {happening.transaction}" if happening.transaction else ""
     decided = DECISIONS[happening.decision or ""]
-    return f"{happening.time}  {decided} {who}{score}{about}{_quoted(happening.reason)}"
+    return f"{happening.time}  {who}: {decided}{score}{about}{_quoted(happening.reason)}"
 
 
 def _quoted(text: str | None) -> str:

@@ -18,6 +18,7 @@ from edge.kiosk.cases import gather_case
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import check_receipt
 from edge.policy.evidence import Case
+from edge.store.identities import age_identity
 from edge.store.keys import Identity
 from edge.store.roster import HEAD_OFFICE, current_members
 
@@ -98,11 +99,9 @@ def open_case(
     """
     if path.stat().st_size > MAX_FILE_BYTES:
         raise EvidenceError(f"{path} is too large for evidence: over {MAX_FILE_BYTES >> 20} MiB")
-    form = Encoding.PEM, PrivateFormat.OpenSSH, NoEncryption()
-    identities = [pyrage.ssh.Identity.from_buffer(key.private_bytes(*form)) for key in keys]
     sealed = path.read_bytes()
     try:
-        opened = pyrage.decrypt(sealed, identities)
+        opened = pyrage.decrypt(sealed, [*map(age_identity, keys)])
     except (pyrage.DecryptError, OSError):
         raise EvidenceError(
             f"{path} does not open: it was altered or cut short, is for another key, "

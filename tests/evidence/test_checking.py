@@ -16,6 +16,7 @@ from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import issue_receipt
 from edge.policy.evidence import decode_attempt, ink_digest
 from edge.policy.ink import Ink
+from edge.store.identities import age_identity
 from edge.store.keys import Identity, StoreKey
 from firmware_bridge import PenproofError, read_signature
 from tests.bundles import small_bundle
@@ -88,9 +89,7 @@ def test_changing_any_byte_of_the_file_fails(dispute, tmp_path):
 
 
 def test_head_office_cannot_rewrite_what_the_kiosk_signed(dispute, tmp_path):
-    form = serialization.Encoding.PEM, serialization.PrivateFormat.OpenSSH
-    secret = dispute.keys[0].private_bytes(*form, serialization.NoEncryption())
-    opened = pyrage.decrypt(dispute.file.read_bytes(), [pyrage.ssh.Identity.from_buffer(secret)])
+    opened = pyrage.decrypt(dispute.file.read_bytes(), [age_identity(dispute.keys[0])])
     recipient = pyrage.ssh.Recipient.from_str(office_line(dispute))
     rewritten = opened.replace(b"12,500.00", b"92,500.00")
     (tmp_path / "rewritten").write_bytes(pyrage.encrypt(rewritten, [recipient]))

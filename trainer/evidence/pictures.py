@@ -16,6 +16,7 @@ from trainer.report.charts import data_address
 
 INK, USUAL, MARK = "#14213d", "#7a8494", "#f2a541"
 PAGE_INCHES = 7.0
+FRAME_ASPECT = 2.2  # width to height, so that an attempt with twelve references fits on a page
 MOST_PLACES = 6  # a reader can follow no more, and a forgery differs nearly everywhere
 
 Aspect = Literal["shape", "speed", "pressure"]
@@ -31,12 +32,13 @@ class Place:
     multiples: dict[Aspect, float]  # of the references' own variation; the notable ones only
 
 
-def notable_places(differences: Differences | None) -> list[Place]:
-    """Join neighbouring stretches that differ notably, in the order in which they were written."""
+def notable_places(signature: Signature, differences: Differences | None) -> list[Place]:
+    """Join each stroke's neighbouring stretches that differ notably, in the order of writing."""
     places: list[Place] = []
     for stretch in differences.stretches if differences else ():
         found = {a: m for a in ASPECTS if (m := getattr(stretch, a) or 0) >= NOTABLE}
-        if found and places and places[-1].stop == stretch.start:
+        follows_on = places and places[-1].stop == stretch.start
+        if found and follows_on and stretch.start not in signature.stroke_starts:
             before = places.pop()
             found = {
                 a: m for a in ASPECTS if (m := max(found.get(a, 0), before.multiples.get(a, 0)))
@@ -55,7 +57,8 @@ def strongest(places: Sequence[Place]) -> list[Place]:
 def extent(signatures: Sequence[Signature]) -> tuple[float, float]:
     """The width and height of a frame that holds any one of these signatures."""
     width, height = np.max([(np.ptp(each.x), np.ptp(each.y)) for each in signatures], axis=0)
-    return max(width, height * 1.6) * 1.1 or 1, max(height, width / 4) * 1.25 or 1
+    frame_width = 1.12 * max(width, height * FRAME_ASPECT) or 1
+    return frame_width, frame_width / FRAME_ASPECT
 
 
 def ink(
@@ -90,7 +93,7 @@ def over_time(
     """Speed and pressure, beside the references' where the bundle aligns them."""
     seconds = signature.t - signature.t[0]
     curves = _curves(signature, differences)
-    figure = Figure(figsize=(PAGE_INCHES, 0.7 + 1.05 * len(curves)), layout="constrained")
+    figure = Figure(figsize=(PAGE_INCHES, 0.65 + 0.85 * len(curves)), layout="constrained")
     rows = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]
     for axes, (name, curve) in zip(rows, curves.items(), strict=True):
         for stroke in signature.strokes:

@@ -49,7 +49,7 @@ def render(checked: CheckedCase, circumstances: Circumstances) -> str:
 
 def _describe(attempt: CheckedAttempt) -> dict[str, object]:
     signature, references, verifier = attempt.signature, attempt.references, attempt.verifier
-    marked = pictures.notable_places(attempt.differences)
+    marked = pictures.notable_places(signature, attempt.differences)
     numbered = pictures.strongest(marked)
     # Sizes compare only in millimetres.
     to_scale = all(each.unit == "mm" for each in (signature, *references))
@@ -93,7 +93,8 @@ def _measures(
 
 def _on_screen(receipt: Receipt) -> bool:
     """Whether the kiosk's own screen showed the summary. A command or an upload goes around it."""
-    return receipt.source in ("tablet", "browser") and not receipt.actor.startswith("command")
+    role = receipt.actor.partition(":")[0]
+    return receipt.source in ("tablet", "browser") and role in ("integrator", "teller")
 
 
 def _when(iso_time: str) -> str:
@@ -104,4 +105,4 @@ def _when(iso_time: str) -> str:
 def _who(actor: str) -> str:
     role, _, name = actor.partition(":")
     words = {"command": "the kiosk's operator", "integrator": "the bank's application"}
-    return words.get(role, f"the {role}") + (f" “{name}”" if name and name != role else "")
+    return words.get(role, f"the {role}" if name else f"“{role}”") + (f" “{name}”" if name and name != role else "")
