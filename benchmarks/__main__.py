@@ -17,6 +17,7 @@ QUICK = {
     "records": ["records"],
     "kills": ["kills"],
     "long-jobs": ["long_jobs"],
+    "evidence": ["evidence"],
 }
 LONG = {
     "tablets": ["accuracy", "tablets"],

@@ -4,15 +4,17 @@
     python -m benchmarks.serving --customers 100000 --verifications 20000 --timed 1000
 
 Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
-Each reads a simulated pad on a pty. Linux only. The second line needs 5 GB of disk.
+Each reads a simulated pad on a pty. Every verification is a new transaction with a summary and a
+document, so its evidence is kept. Linux only. The second line needs 5 GB of disk.
 """
 
 import argparse
 import os
 import random
+import secrets
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -29,6 +31,7 @@ from tests.kiosk.support import as_csv
 
 FEW = 100
 WRITERS = [Writer(8_000_000 + number) for number in range(20)]
+SUMMARY = "Pay Example Joinery Ltd\nDE89 3704 0044 0532 0130 00\nEUR 12,500.00"
 TAKES = 60  # more than a customer's history and updates hold, so none comes back as a replay
 
 
@@ -44,6 +47,7 @@ class Branch:
     def __init__(self, daemon: Daemon, pad: SimulatedPad, customers: int) -> None:
         self.daemon, self.pad, self.customers = daemon, pad, customers
         self.decisions: Counter[str] = Counter()
+        self.cpu_times: dict[str, list[float]] = defaultdict(list)
         self._visits: Counter[int] = Counter()
         rng = random.Random(0)
         # Both daemons are timed on as many regulars, whose updates and histories grow alike.
@@ -54,14 +58,18 @@ class Branch:
         client = self.daemon.teller
         self._visits[number] += 1
         signature, file = probes[number % len(WRITERS)][self._visits[number] % TAKES]
-        session = client.start("verify", str(number), source=source, transaction="T")
+        terms = {"summary": SUMMARY, "document": secrets.token_hex(32)}
+        reference = f"TX-{number}-{self._visits[number]}"
+        session = client.start("verify", str(number), source=source, transaction=reference, **terms)
         if source == "tablet":
+            self.daemon.screen.post(f"{session}/confirm", {"question": "summary"})
             self.pad.sign(signature, paced=False)
             heard(self.pad)
         action, body = ("done", None) if source == "tablet" else ("file", file)
-        started = time.perf_counter()
+        cpu_before, started = self.cpu_s(), time.perf_counter()
         outcome = client.post(f"{session}/{action}", body)["outcome"]
         seconds = time.perf_counter() - started
+        self.cpu_times[source].append(self.cpu_s() - cpu_before)
         assert outcome["score"] is not None
         self.decisions[outcome["decision"]] += 1
         if outcome["wait_s"]:
@@ -100,6 +108,8 @@ def compare(branches: list[Branch], probes: list, source: str, count: int) -> No
     medians, tails = 1000 * np.percentile(times, [50, 99], axis=0)
     for each, median, tail in zip(branches, medians, tails, strict=True):
         print(f"{source}, {each.customers:,} customers: median {median:.1f} ms, 99th {tail:.1f} ms")
+        cpu = 1000 * np.percentile(each.cpu_times[source][-count:], [50, 99])
+        print(f"  of the daemon's processor time: median {cpu[0]:.1f} ms, 99th {cpu[1]:.1f} ms")
     print(f"  ratio at the 99th percentile: {tails[1] / tails[0]:.2f}", flush=True)
 
 

@@ -9,26 +9,24 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Self
 
 from edge.errors import BadRequest, Conflict, DamagedRecord, NotFound
 from edge.kiosk.counting import attempt_counts
 from edge.kiosk.judging import IN_CONFLICT, doubts_about, judge
-from edge.kiosk.receipts import issue_receipt
+from edge.kiosk.recorder import Recorder
 from edge.kiosk.requests import Outcome, Request
 from edge.kiosk.templates import candidates
 from edge.kiosk.transactions import Transactions
 from edge.policy import acts
 from edge.policy.enrolment import check_references
-from edge.policy.evidence import ink_digest
 from edge.policy.ink import Ink
 from edge.policy.lockout import Lockout
 from edge.policy.names import checked_new_name, customer_digest, plain_form
 from edge.policy.records import Decision, Enrolment, Record, SpentAs
 from edge.policy.replay import Trace
-from edge.policy.texts import REASON, text_digest
+from edge.policy.texts import REASON
 from edge.store import uptime
-from edge.store.audit import Entry, Particulars
 from edge.store.customers import Stored
 from edge.store.referrals import Referral, Referrals
 from edge.store.served import ActiveVerifier, note_what_is_served
@@ -46,13 +44,15 @@ __all__ = ["Kiosk", "Outcome", "Request"]
 class Kiosk:
     def __init__(self, state: Path, *, create: bool = False, receipts: bool = True) -> None:
         """Without `receipts`, outcomes carry none, which spares a short command a slow import."""
-        self._receipts = receipts
         self.state = state
         self.settings = load_settings(state)
         self.verifier = ActiveVerifier(state, self.settings.operating_point)
         self.store = Store.open(state, create=create)
         self.referrals = Referrals(self.store, self.settings.policy.referral_days)
-        self.transactions = Transactions(self.store, self.settings.evidence.keep_days)
+        self.transactions = Transactions(
+            self.store, self.referrals, self.settings.evidence.keep_days
+        )
+        self._recorder = Recorder(self.store, receipts=receipts)
         self.structure = StructureWatch(state)
 
     def __enter__(self) -> Self:
@@ -109,12 +109,8 @@ class Kiosk:
             event = "re-enrolled" if held.enrolled else "enrolled"
             detail = f"{len(references)} references"
             self.count("enrolled")
-            if (consent := text_digest(request.consent)) and request.consent:
-                store.consent_texts.put(request.consent, consent)
-            entry = self._log(
-                event, request, verifier, "enrolled", None, detail, consent_sha256=consent
-            )
-            return self._outcome(entry)
+            entry = self._recorder.enrolment(event, request, verifier, detail)
+            return self._recorder.outcome(entry)
 
     def admit(self, request: Request, *, conceal_unknown: bool = False) -> Outcome | None:
         """Before anybody signs: refuse an unknown ID, and end the attempt if it is locked.
@@ -148,8 +144,8 @@ class Kiosk:
             if not (held.vault and held.enrolled):
                 verifier.prepare(signature)  # refuses the same unusable ink
                 self.count("reject")
-                entry = self._log("verified", request, verifier, "reject", detail="unknown ID")
-                return self._outcome(entry, wait_s=self._count_failure(request.customer))
+                entry = self._recorder.unscored(request, verifier, "reject", detail="unknown ID")
+                return self._recorder.outcome(entry, wait_s=self._count_failure(request.customer))
             outcome = self._decide(request, signature, verifier, held, held.vault)
         self.transactions.after_commit(request, final=outcome.decision == "accept")
         return outcome
@@ -172,7 +168,7 @@ class Kiosk:
             terms = referral.summary, referral.document
             request = Request(*who, referral.transaction, referral.self_service, *terms)
             signature, updated = referral.ink.signature(), False
-            self._close_referrals(request)
+            self.transactions.close_referrals(request)
             if genuine:
                 record = self.record(referral.customer)
                 if record.in_conflict:
@@ -185,18 +181,8 @@ class Kiosk:
             decision: Decision = "accept" if genuine else "reject"
             detail = f"referral {number}" + ("; template updated" if updated else "")
             self.count("ruled_genuine" if genuine else "ruled_forged")
-            entry = self._log(
-                "settled",
-                request,
-                verifier,
-                decision,
-                None,
-                detail,
-                reason=reason,
-                ink_sha256=ink_digest(signature),
-                device=signature.device,
-            )
-            outcome = self._outcome(entry, template_updated=updated)
+            entry = self._recorder.ruling(request, verifier, signature, decision, detail, reason)
+            outcome = self._recorder.outcome(entry, template_updated=updated)
         self.transactions.after_commit(request, final=True)
         return outcome
 
@@ -290,8 +276,10 @@ class Kiosk:
             self.transactions.admit(request, verifier.bundle)
             if wait_s := self.wait_s(request.customer):
                 self.count("locked")
-                entry = self._log("verified", request, verifier, "locked")
-                return self._outcome(entry, wait_s=wait_s, reasons=("too many failures in a row",))
+                entry = self._recorder.unscored(request, verifier, "locked")
+                return self._recorder.outcome(
+                    entry, wait_s=wait_s, reasons=("too many failures in a row",)
+                )
         return None
 
     def _decide(
@@ -309,7 +297,7 @@ class Kiosk:
         updated, wait_s = False, 0
         if accepted:
             self.store.lockouts.delete(self._tag(request.customer))
-            self._close_referrals(request)
+            self.transactions.close_referrals(request)
             if judged.confident:
                 updated = self._update(request, record, judged.enrolment, ink(), confirmed=False)
         else:
@@ -317,22 +305,8 @@ class Kiosk:
         counts = attempt_counts(request, probe, judged, first_try=first_try, locked_out=wait_s > 0)
         self.verifier.tally(self.store, counts)
         detail = "replay" if judged.replay else "template updated" if updated else ""
-        kept = (
-            self.transactions.keep(vault, request, ink(), judged) if request.transaction else None
-        )
-        entry = self._log(
-            "verified",
-            request,
-            verifier,
-            judged.decision,
-            judged.score,
-            detail,
-            operating_point=verifier.operating_point,
-            threshold=verifier.thresholds.accept,
-            evidence_sha256=kept,
-            ink_sha256=ink_digest(probe),
-            device=probe.device,
-        )
+        kept = self.transactions.keep(vault, request, judged, ink)
+        entry = self._recorder.attempt(request, verifier, probe, judged, detail, kept)
         if judged.decision == "refer":
             referral = Referral(
                 number=entry.sequence,
@@ -349,28 +323,17 @@ class Kiosk:
                 document=request.document,
             )
             self.referrals.add(vault, referral)
-        return self._outcome(entry, reasons=judged.reasons, wait_s=wait_s, template_updated=updated)
+        return self._recorder.outcome(
+            entry, reasons=judged.reasons, wait_s=wait_s, template_updated=updated
+        )
 
     def _spend(
         self, request: Request, record: Record, enrolment: Enrolment, ink: Signature, kind: SpentAs
     ) -> None:
         self.store.merge(acts.spend(record, enrolment, Trace.of(ink), kind), actor=request.actor)
 
-    def _close_referrals(self, request: Request) -> None:
-        """A transaction that has its final decision must not get a second one."""
-        if request.transaction:
-            for entry in self.store.audit.of_transaction(request.transaction):
-                if entry.customer == request.customer and entry.decision == "refer":
-                    self.referrals.remove(entry.sequence)
-
     def _update(
-        self,
-        request: Request,
-        record: Record,
-        enrolment: Enrolment,
-        ink: Ink,
-        *,
-        confirmed: bool,
+        self, request: Request, record: Record, enrolment: Enrolment, ink: Ink, *, confirmed: bool
     ) -> bool:
         """Let a signature join the references, if it may and there is room. Say whether it did."""
         if not (self.settings.policy.update_templates and request.may_update_template):
@@ -386,41 +349,6 @@ class Kiosk:
 
     def _tag(self, customer_id: str) -> str:
         return self.store.customers.tag(customer_digest(customer_id))
-
-    def _log(
-        self,
-        event: str,
-        request: Request,
-        verifier: Verifier,
-        decision: Decision,
-        score: float | None = None,
-        detail: str = "",
-        **particulars: Unpack[Particulars],
-    ) -> Entry:
-        particulars["summary_sha256"] = text_digest(request.summary)
-        particulars["document_sha256"] = request.document
-        return self.store.audit.append(
-            event,
-            actor=request.actor,
-            customer=request.customer,
-            transaction=request.transaction,
-            source=request.source,
-            bundle=verifier.bundle.digest,
-            decision=decision,
-            score=score,
-            detail=detail,
-            **particulars,
-        )
-
-    def _outcome(self, entry: Entry, **facts: Any) -> Outcome:
-        assert entry.decision
-        return Outcome(
-            decision=entry.decision,
-            score=entry.score,
-            sequence=entry.sequence,
-            receipt=issue_receipt(entry, self.store.identity) if self._receipts else "",
-            **facts,
-        )
 
 
 def _unknown(customer_id: str) -> NotFound:

@@ -1,6 +1,7 @@
 """The kiosk's side of a transaction: keeping it to one final decision, and keeping its evidence."""
 
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 
 from edge.bundle import Bundle
@@ -19,6 +20,7 @@ from edge.policy.transactions import (
     used,
 )
 from edge.store.clock import iso_time
+from edge.store.referrals import Referrals
 from edge.store.store import Store
 from edge.store.vaults import Vault
 
@@ -26,8 +28,9 @@ SALT_BYTES = 16
 
 
 class Transactions:
-    def __init__(self, store: Store, keep_days: float) -> None:
+    def __init__(self, store: Store, referrals: Referrals, keep_days: float) -> None:
         self._store = store
+        self._referrals = referrals
         self._keep_s = keep_days * DAY_S
 
     def admit(self, request: Request, bundle: Bundle) -> None:
@@ -49,11 +52,20 @@ class Transactions:
         if self._keep_s:
             store.evidence_folder.keep_bundle(bundle)
 
-    def keep(self, vault: Vault, request: Request, ink: Ink, judged: Judgement) -> str | None:
-        """Keep an attempt as evidence, unless none is kept. Return its hash for the log."""
-        if not self._keep_s:
+    def close_referrals(self, request: Request) -> None:
+        """Close a transaction's referrals as it is decided, so that it gets no second decision."""
+        if request.transaction:
+            for entry in self._store.audit.of_transaction(request.transaction):
+                if entry.customer == request.customer and entry.decision == "refer":
+                    self._referrals.remove(entry.sequence)
+
+    def keep(
+        self, vault: Vault, request: Request, judged: Judgement, pack_ink: Callable[[], Ink]
+    ) -> str | None:
+        """Keep an attempt as evidence, if it names a transaction. Return its hash for the log."""
+        if not (request.transaction and self._keep_s):
             return None
-        enrolment = judged.enrolment
+        enrolment, ink = judged.enrolment, pack_ink()
         references = [reference.packed for reference in enrolment.references]
         updates = [update.ink.packed for update in enrolment.updates]
         attempt = KeptAttempt(

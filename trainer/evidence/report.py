@@ -105,4 +105,6 @@ def _when(iso_time: str) -> str:
 def _who(actor: str) -> str:
     role, _, name = actor.partition(":")
     words = {"command": "the kiosk's operator", "integrator": "the bank's application"}
-    return words.get(role, f"the {role}" if name else f"“{role}”") + (f" “{name}”" if name and name != role else "")
+    return words.get(role, f"the {role}" if name else f"“{role}”") + (
+        f" “{name}”" if name and name != role else ""
+    )
