@@ -25,6 +25,7 @@ WRITTEN_SUFFIXES = (".csv", ".inkml", ".iso", ".svg")
 _EVENT_LOG = re.compile(r"^[ \t>]*+(?:(E:[ \t]+\d|# EVEMU)|Event: time|Input driver version)", re.M)
 # Not a title in brackets, such as [Signature].
 _JSON = re.compile(r"\s*(?:\{|\[\s*(?:[][{\"\d]|$))")
+_JSON_UNDER_TEXT = re.compile(r'\n[ \t\[]*+\{\s*+"')
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def _parse_text(text: str, hints: Hints) -> InkFile:
     if start.lstrip().startswith("<"):
         from firmware_bridge.files.inkml import read_inkml
 
-        return InkFile(read_inkml(text.lstrip(), hints), "InkML")
+        return InkFile(read_inkml(text, hints), "InkML")
     if _JSON.match(start):
         from firmware_bridge.files.json_ink import read_json
 
@@ -115,6 +116,8 @@ def _parse_text(text: str, hints: Hints) -> InkFile:
     # Under a line that counts the rows, any headings are only a title.
     if not (rows and rows[1]) and (header := csv_ink.csv_header(start)):
         return InkFile(csv_ink.read_csv(text, header, hints), "CSV")
+    if _JSON_UNDER_TEXT.search(start):
+        raise UnusableSignature("the file has other text before its JSON; delete that")
     if rows:
         return InkFile(*research.read_rows(text, rows, hints))
     raise UnusableSignature(

@@ -12,12 +12,19 @@ MAX_NUMBER = 1e19
 # Minutes of recorded events, or over half an hour of ink.
 MAX_ROWS = 250_000
 MAX_STROKES = 10_000
+MAX_NAME_CHARACTERS = 200
 MAX_LINE_CHARACTERS = 65_536
 
 
 def limit(count: int, most: int, what: str) -> None:
     if count > most:
         raise UnusableSignature(f"the file has more than {most:,} {what}, far beyond a signature")
+
+
+def device_name(text: str) -> str | None:
+    """A tablet model's name as a file gives it, made safe to print and to store."""
+    limit(len(text), MAX_NAME_CHARACTERS, "characters in its tablet's name")
+    return "".join(filter(str.isprintable, text)).strip() or None
 
 
 def short_lines(text: str, first_line: int = 1) -> list[str]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files import sheets
-from firmware_bridge.files.columns import is_number
+from firmware_bridge.files.columns import device_name, is_number
 from firmware_bridge.files.headings import names_a_position, read_headings
 from firmware_bridge.files.hints import Hints
 from firmware_bridge.files.tables import FLAGS, flag_from_words, table_signature
@@ -40,7 +40,10 @@ def _escaped(name: str) -> str:
 
 
 def csv_header(text: str) -> sheets.Header | None:
-    return sheets.find_header(text, names_a_position)
+    def is_header(names: list[str]) -> bool:
+        return names_a_position(names) and not names[0].lstrip("[ ").startswith("{")  # JSON
+
+    return sheets.find_header(text, is_header)
 
 
 def read_csv(text: str, header: sheets.Header, hints: Hints) -> Signature:
@@ -59,7 +62,7 @@ def read_csv(text: str, header: sheets.Header, hints: Hints) -> Signature:
 
 
 def _device(cells: Sequence[str]) -> str | None:
-    names = {unquote(cell.strip()) for cell in cells if cell.strip()}
+    names = {device_name(unquote(cell)) for cell in cells if cell.strip()}
     if len(names) > 1:
         raise UnusableSignature("the device_model column names more than one tablet")
     return names.pop() if names else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from firmware_bridge.capture.segmenter import all_ink
 from firmware_bridge.errors import UnusableSignature
+from firmware_bridge.files.columns import device_name
 from firmware_bridge.kernel import events as ev
 from firmware_bridge.kernel.decoders import decoder_for
 from firmware_bridge.kernel.events import Axis, Capabilities, InputEvent
@@ -59,7 +60,7 @@ class Recording:
 
 
 def read_evemu(text: str) -> Recording:
-    text = MAIL_QUOTE.sub("", text)
+    text = _as_recorded(text)
     events = [
         (float(found[1]), int(found[2], 16), int(found[3], 16), int(found[4]))
         for found in _event_lines(text, "E:", EVEMU_EVENT)
@@ -78,7 +79,7 @@ def read_evemu(text: str) -> Recording:
 
 
 def read_evtest(text: str) -> Recording:
-    text = MAIL_QUOTE.sub("", text)
+    text = _as_recorded(text)
     events: list[InputEvent] = []
     for found in _event_lines(text, "Event:", EVTEST_EVENT):
         t, kind, code, value, sync = found.groups()
@@ -97,6 +98,11 @@ def read_evtest(text: str) -> Recording:
         "INPUT_PROP_DIRECT" in text,
         state + events,
     )
+
+
+def _as_recorded(text: str) -> str:
+    """A log without the quote marks and the spaces that mail and web pages add."""
+    return "\n".join(map(str.rstrip, MAIL_QUOTE.sub("", text).replace("\xa0", " ").split("\n")))
 
 
 def _event_lines(text: str, prefix: str, pattern: re.Pattern[str]) -> list[re.Match[str]]:
@@ -119,7 +125,7 @@ def _recording(
     keys = {code for _, kind, code, _ in events if kind == ev.EV_KEY}
     is_described = bool(name and ids and axes)
     axes = axes or _axes_seen(events)
-    title = "".join(filter(str.isprintable, name[1])) if name else "unnamed device"
+    title = (name and device_name(name[1])) or "unnamed device"
     usb_id = f"{int(ids[2], 16):04x}:{int(ids[3], 16):04x}" if ids else "0000:0000"
     device = Capabilities(title, axes, keys, on_screen, usb_id)
     return Recording(device, _already_down(events) + events, is_described)

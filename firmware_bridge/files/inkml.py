@@ -12,7 +12,7 @@ from firmware_bridge.channels import unit_pressure
 from firmware_bridge.clock import PAUSE_S
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files import iso, lifts
-from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, limit
+from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, device_name, limit
 from firmware_bridge.files.hints import Hints
 from firmware_bridge.files.inkml_contexts import Context, Document, number, tag
 from firmware_bridge.files.inkml_traces import TraceDecoder
@@ -33,9 +33,12 @@ MM_PER: dict[str, float] = {
 DEGREES_PER = {"deg": 1.0, "rad": 180 / np.pi}
 UNITS = {"X": MM_PER, "Y": MM_PER, "T": {"s": 1000.0}, "OTx": DEGREES_PER, "OTy": DEGREES_PER}
 
+# One character beyond ASCII can make every copy of a long text four times as large.
+MAX_WIDE_CHARACTERS = 2_000_000
 # The parser copies a namespace into every name, and an attribute's default into every element.
 _MULTIPLIES = re.compile(
-    r"""xmlns(?:[^=\s]{64}|[^=\s]*+\s*+=\s*+(?:"[^"]{128}|'[^']{128}))|<!ATTLIST"""
+    r"""xmlns(?:[^=\s]{64}|[^=\s]*+\s*+=\s*+(?:"[^"]{128}|'[^']{128}))|<!ATTLIST|<!ELEMENT"""
+    r"|<[^<>\s]{256}"
 )
 
 
@@ -100,7 +103,7 @@ def read_inkml(text: str, hints: Hints) -> Signature:
         unit="mm" if traces[0].in_mm else "device",
         pressure=_pressure(traces, rows) if "F" in shared else None,
         tilt=np.column_stack([joined("OTx"), -joined("OTy")]) if {"OTx", "OTy"} <= shared else None,
-        device=root.findtext(f"{{*}}annotation[@type='{DEVICE_NOTE}']") or None,
+        device=device_name(root.findtext(f"{{*}}annotation[@type='{DEVICE_NOTE}']", "")),
     )
 
 
@@ -108,10 +111,12 @@ def _parsed(text: str) -> Element:
     limit(text.count("<"), 4 * MAX_STROKES, "tags")
     limit(text.count("="), 6 * MAX_STROKES, "attributes")
     limit(text.count(","), MAX_ROWS, "points")
+    if not text.isascii() or "&#" in text:
+        limit(len(text), MAX_WIDE_CHARACTERS, "characters and is not plain ASCII")
     if _MULTIPLIES.search(text):
-        raise UnusableSignature("the XML declares default attributes or an over-long namespace")
+        raise UnusableSignature("the XML has a DTD of its own, or an over-long name or namespace")
     try:
-        root = fromstring(text)
+        root = fromstring(text.lstrip())
     except (ParseError, DefusedXmlException) as error:
         raise UnusableSignature(f"not readable XML: {str(error)[:100]}") from None
     if tag(root).startswith("SignatureSign"):
@@ -207,7 +212,7 @@ def _pressure(traces: list[_Piece], rows: lifts.Indices) -> Floats | None:
 
 def _device_annotation(device: str) -> str:
     note = Element("annotation", type=DEVICE_NOTE)
-    note.text = device
+    note.text = device_name(device)
     return f"  {tostring(note, 'unicode')}"
 
 

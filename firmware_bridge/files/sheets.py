@@ -14,8 +14,8 @@ MAX_TITLE_LINES = 100
 MAX_HEADER_CHARACTERS = 4096
 MAX_COLUMNS = 64
 
-# A decimal comma, a typeset minus, and spaces between thousands.
-_SPELLINGS = str.maketrans({",": ".", "\u2212": "-", "\xa0": None, "\u202f": None})
+# A decimal comma, a typeset minus, a full-width point, and spaces between thousands.
+_SPELLINGS = str.maketrans({",": ".", "\u2212": "-", "\uff0e": ".", "\xa0": None, "\u202f": None})
 # A column that reads as whole numbers with thousands separators, such as 998, 1.002, 1.013.
 _WHOLE_NUMBERS = re.compile(r"(?:-?(?:0|[1-9]\d{0,2}(?:[.,]\d{3})*)(?:\n|\Z))++")
 _HOLDS_NUMBER = re.compile(r"\d|nan|inf", re.IGNORECASE)

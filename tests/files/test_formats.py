@@ -7,55 +7,9 @@ import pytest
 
 from firmware_bridge import UnusableSignature, read_signature, write_signature
 from firmware_bridge.files import MAX_FILE_BYTES
+from tests.files.samples import CSV, EVEMU, EVTEST, HWR, INKML, POINTS, SUSIG, SVC, WEB_PAD
 from tests.files.support import assert_holds, parse
 from tests.pens.support import scribble
-
-SVC = "4\r\n10 20 5000 0 900 450 0\r\n11 21 5000 1 0 900 1023\r\n12 22 5130 2 0 450 9\r\n13 23 5146 3 0 0 9\r\n"  # noqa: E501
-SUSIG = "X, Y, TStamp, Pres., EndPts\nDataSize: 4\n1 5 0 51 0\n2 6 16 255 1\n3 7 4295183 9 0\n4 8 4295188 9 0"  # noqa: E501
-CSV = "t_s,x_mm,y_mm,stroke,pressure\n0,1.5,-2,1,0.25\n0.01,2.5,3,1,0.5\n0.2,4,5,2,1\n"
-INKML = """<i:ink xmlns:i="http://www.w3.org/2003/InkML"><i:definitions><i:context xml:id="c">
-<i:inkSource><i:traceFormat><i:channel name="Y" type="integer" units="cm"/>
-<i:channel name="X" type="integer" units="cm"/><i:channel name="F" max="200"/></i:traceFormat>
-<i:sampleRate value="50"/><i:channelProperties>
-<i:channelProperty channel="X" name="resolution" value="1000" units="1/cm"/>
-<i:channelProperty channel="Y" name="resolution" value="100" units="1/cm"/>
-</i:channelProperties></i:inkSource></i:context></i:definitions>
-<i:traceGroup contextRef="#c"><i:trace>10 1000 100,'13'-22'10,"2"2"0,-5-10 *,!0 0!#C8</i:trace>
-<i:trace type="penUp">0 0 0</i:trace><i:trace>7 8 50</i:trace></i:traceGroup></i:ink>"""
-POINTS = [{"x": 5, "y": 7 + n, "pressure": 0.5, "time": 1.7e12 + 16 * n} for n in range(3)]
-WEB_PAD = json.dumps([{"penColor": "black", "points": POINTS}, {"points": [POINTS[0] | {"time": 1.7e12 + 300}]}])  # noqa: E501  # fmt: skip
-EVEMU = """N: Pen
-A: 00 0 20000 0 0 100
-A: 01 0 20000 0 0 200
-E: 0.000000 0003 0000 0100
-E: 0.000000 0001 014a 0001
-E: 0.000000 0003 0001 0200 # ABS_Y
-E: 0.000000 0000 0000 0000
-E: 0.008000 0003 0000 0300
-E: 0.008000 0000 0000 0001
-"""
-EVTEST = """Input driver version is 1.0.1
-Input device name: "Pen"
-    Event code 0 (ABS_X)
-      Value    100
-      Min        0
-      Max    20000
-      Fuzz       4
-      Resolution     100
-    Event code 1 (ABS_Y)
-      Value    200
-      Min        0
-      Max    20000
-      Resolution     200
-Event: time 5.000000, type 4 (EV_MSC), code 4 (MSC_SCAN), value d0042
-Event: time 5.000000, type 1 (EV_KEY), code 330 (BTN_TOUCH), value 1
-Event: time 5.000000, -------------- SYN_REPORT ------------
-Event: time 5.008000, type 3 (EV_ABS), code 0 (ABS_X), value 300
-Event: time 5.008000, -------------- SYN_REPORT ------------
-"""
-HWR = (
-    "name 6\n\t1 2 100 0 0\n\t2 3 200 0 0\n\t0 0 -4 0 0\n\t3 4 0 0 0\n\t4 5 -1 0 0\n\t5 6 50 0 0\n"
-)
 
 
 def test_svc():
@@ -71,6 +25,13 @@ def test_a_corpus_format_is_one_model_with_one_scale_of_pressure():
     assert [parse(text).device for text in (CSV, WEB_PAD, EVEMU)] == [None] * 3
     named = "t,x,y,pressure,device_model\n0,1,1,{},Pad\n10,2,2,{},Pad"
     assert [parse(named.format(*p)).device for p in ((0.2, 0.4), (200, 400))] == ["Pad", None]
+
+
+def test_a_log_names_its_tablet_only_with_a_whole_header():
+    described = EVEMU.replace("A: 00", "I: 0003 056A 00b9 0100\nA: 00")
+    as_evtest = EVTEST.replace("1.0.1", "1.0.1\nInput device ID: bus 0x3 vendor 0x56a product 0xb9")
+    assert parse(described).device == parse(as_evtest).device == "Pen (056a:00b9)"
+    assert parse(described.replace("A: ", "# ")).device is None
 
 
 def test_susig_is_turned_upright_and_its_clock_unwrapped():
@@ -104,7 +65,11 @@ def test_signature_pad():
     assert_holds(parse(json.dumps([POINTS])), x=[5, 5, 5])
 
 
-@pytest.mark.parametrize("log", [EVEMU, EVTEST])
+@pytest.mark.parametrize(
+    "log",
+    [EVEMU, EVTEST, *(f"> > {log}".replace("\n", " \n> > ") for log in (EVEMU, EVTEST))],
+    ids=len,
+)
 def test_event_logs(log):
     assert_holds(parse(log), t=[0, 0.008], x=[1, 3], y=[99, 99], surface=[200, 100])
 
@@ -159,6 +124,7 @@ def test_ink_with_no_timing_needs_a_rate(text):
         ('t,x,y\n0,"1,998",1\n10,"2,002",2', "1,998 in column x may be"),
         ("t,x,y", "no ink"),
         ("[]", "no ink"),
+        ("```json\n" + WEB_PAD, "other text before its JSON"),
         (WEB_PAD[:-9], "truncated"),
         ('[{"style":' + "[" * 9000, "not readable JSON"),
         ("[" * 100_000, "more than 20,000 arrays"),
