@@ -14,11 +14,16 @@ from trainer.validation import HeldOut
 
 
 def calibrate(
-    bundle: Bundle, corpus: Corpus, references: int = 5, limits: Mapping[str, Limits] = LIMITS
+    bundle: Bundle,
+    corpus: Corpus,
+    references: int = 5,
+    limits: Mapping[str, Limits] = LIMITS,
+    screened: bool = False,
 ) -> tuple[Bundle, list[str]]:
     """Return the same model with new thresholds, and a sentence on each limit left unshown.
 
-    The corpus's writers must be new to the model. Raises `CorpusError` if none can be verified.
+    The corpus's writers must be new to the model. It is `screened` if some of their signatures are
+    in it because they were accepted. Raises `CorpusError` if no writer can be verified.
     """
     manifest, held_out = bundle.manifest, HeldOut(corpus, references)
     with_made_up = held_out.score([bundle])
@@ -33,9 +38,10 @@ def calibrate(
     for name, wanted in limits.items():
         before = manifest.operating_points.get(name, manifest.operating_points[default])
         points[name], missed = safe_point(forms, wanted, before)
-        if not calibrated:
-            # Lowering it would send more forgers to a teller, and nothing here shows how many.
-            points[name] = replace(points[name], reject=before.reject)
+        # Without forgeries nothing shows how many more a lower `reject` would send to a teller,
+        # and screened signatures hide how many customers a higher one would turn away.
+        if screened or not calibrated:
+            points[name] = replace(points[name], reject=min(before.reject, points[name].accept))
         shortfalls += [f"{name}: {sentence}" for sentence in missed]
     calibration = Calibration(len(forms[0]), genuine, skilled, random, tuple(shortfalls))
     return revise(

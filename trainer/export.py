@@ -32,6 +32,7 @@ def make_bundle(
     operating_points: dict[str, OperatingPoint],
     least_agreement: Agreement,
 ) -> Bundle:
+    """Return a bundle of these files and thresholds, named after its content."""
     manifest = Manifest(
         version="",
         recipe=recipe,
@@ -45,7 +46,7 @@ def make_bundle(
 
 
 def revise(bundle: Bundle, version: str | None = None, **changes: object) -> Bundle:
-    """A bundle with changes to its manifest, named after its content unless `version` is given."""
+    """Return the bundle with a changed manifest, and named `version` or after its content."""
     listed = {name: File(_sha256(data), len(data)) for name, data in sorted(bundle.files.items())}
     manifest = msgspec.structs.replace(bundle.manifest, version="", files=listed, **changes)
     version = version or f"{manifest.recipe}-{_sha256(_encode(manifest))[:8]}"
@@ -54,7 +55,7 @@ def revise(bundle: Bundle, version: str | None = None, **changes: object) -> Bun
 
 
 def check_destination(folder: Path, overwrite: bool) -> None:
-    """Refuse a folder whose contents would be lost."""
+    """Raise `BundleError` if writing a bundle to the folder would lose what it holds."""
     if not folder.exists() or (folder.is_dir() and not any(folder.iterdir())):
         return
     if not (folder / MANIFEST).is_file() or any(map(_is_foreign, folder.iterdir())):
@@ -64,7 +65,7 @@ def check_destination(folder: Path, overwrite: bool) -> None:
 
 
 def write_bundle(bundle: Bundle, folder: Path, overwrite: bool = False) -> None:
-    """The folder appears whole or not at all."""
+    """Write a folder that appears whole or not at all. Raises as `check_destination` does."""
     check_destination(folder, overwrite)
     folder = folder.resolve()
     folder.parent.mkdir(parents=True, exist_ok=True)

@@ -14,14 +14,14 @@ _quiet = ContextVar("quiet", default=False)
 
 
 def progress(items: Collection[Item], stage: str) -> Iterable[Item]:
-    """A bar on standard error. A log file gets a line now and then, not ten a second."""
+    """Show a bar on standard error. A log file gets a line now and then, not ten a second."""
     interval = 0.1 if sys.stderr.isatty() else 30
     return tqdm(items, desc=stage, mininterval=interval, disable=_quiet.get())
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """No bars, for a part of a job whose whole has one."""
+    """Show no bars, in a part of a job whose whole has one."""
     token = _quiet.set(True)
     try:
         yield

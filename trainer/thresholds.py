@@ -17,6 +17,8 @@ CONFIDENCE = 0.9  # that the true rate is within the limit, were the attempts in
 # by at most this much, and with twenty writers only half of the way.
 MOST_LOOSENING = 1.5
 HALF_WAY_WRITERS = 20
+LEAST_ODDS_AT_1_PERCENT = 60  # and pro rata: a little stricter than the starter needs to be
+UPDATE_MARGIN = 0.6  # over `accept`, in deviations of the genuine scores: about the starter's
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,12 @@ LIMITS = {
 
 
 def attempts_needed(percent: float) -> int:
-    """The fewest attempts that can show a rate to be this low."""
+    """Return the fewest attempts that can show a rate to be this low."""
     return int(np.ceil(np.log(1 - CONFIDENCE) / np.log1p(-percent / 100)))
 
 
 def ceiling(scores: Array, percent: float) -> float:
-    """A threshold that at most `percent` of such scores reach.
+    """Return a threshold that at most `percent` of such scores reach.
 
     With too few scores to show that, it goes beyond the highest along an exponential tail.
     """
@@ -57,7 +59,7 @@ def ceiling(scores: Array, percent: float) -> float:
 def fit_operating_point(
     scores: Scores, limits: Limits, before: OperatingPoint | None = None
 ) -> tuple[OperatingPoint, list[str]]:
-    """The thresholds, and a sentence for each rate that the scores are too few to show.
+    """Return the thresholds, and a sentence for each rate that the scores are too few to show.
 
     Too few scores can make the thresholds of `before` safer, but never less safe.
     """
@@ -79,7 +81,7 @@ def fit_operating_point(
     )
     rejected_before = -before.reject if before else None
     reject = -bound(-genuine, limits.genuine_rejected, "genuine signatures", rejected_before)
-    margin = before.update - before.accept if before else 0.6 * float(genuine.std())
+    margin = before.update - before.accept if before else UPDATE_MARGIN * float(genuine.std())
     return OperatingPoint(min(reject, accept), accept, accept + margin), shortfalls
 
 
@@ -124,15 +126,15 @@ def no_lower_than(point: OperatingPoint, accept: float) -> OperatingPoint:
 
 
 def fit_agreement(scores: Scores) -> Agreement:
-    """A reference is out of place when it scores as strangers do, and as no genuine one does."""
+    """Set what references must score: one is out of place when only strangers score as low."""
     genuine, random = pooled(scores, "genuine"), pooled(scores, "random")
     each = min(np.percentile(random, 99.5), genuine.min())
     return Agreement(each=float(each), median=float(np.percentile(genuine, 1)))
 
 
 def with_least_odds(point: OperatingPoint, limits: Limits) -> OperatingPoint:
-    """For log-likelihood ratios: accept at no less than 30 to 1 for a limit of 2%, and pro rata.
+    """Raise a log-likelihood ratio's threshold, if need be, to the least odds for its limit.
 
     A few held-out writers can all happen to have poor forgers, however many their attempts.
     """
-    return no_lower_than(point, float(np.log(60 / limits.skilled_accepted)))
+    return no_lower_than(point, float(np.log(LEAST_ODDS_AT_1_PERCENT / limits.skilled_accepted)))

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fleet.conftest import kiosk_cli, office, office_cli  # noqa: F401
+from tests.fleet.conftest import bank, branches, kiosk_cli, office, office_cli  # noqa: F401
 from tests.training.support import training, unseen, write_corpus
 from trainer.corpus import Writer
 

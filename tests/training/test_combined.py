@@ -13,7 +13,7 @@ from edge.features.whole import RESCALING
 from tests.training.support import training, unseen
 from trainer.fitting.whole import measure
 from trainer.research.combined import models, pleiades, subsets
-from trainer.research.combined.networks import MAX_UNITS, Networks, train_networks
+from trainer.research.combined.networks import MAX_UNITS, NetworkBatch, train_networks
 from trainer.research.reproduction import combined
 
 seeds = st.integers(0, 2**32 - 1)
@@ -120,11 +120,13 @@ def test_the_gradient_is_that_of_the_cross_entropy(seed):
     inputs, genuine, weights = rng.normal(size=(6, 3)), np.arange(6) < 2, rng.random((6, 2))
 
     def loss(by):
-        moved = Networks(*(layer + by * step for layer, step in zip(layers, steps, strict=True)))
+        moved = NetworkBatch(
+            *(layer + by * step for layer, step in zip(layers, steps, strict=True))
+        )
         margins = np.where(genuine, 1, -1)[:, None] * moved.logits(moved.activations(inputs))
         return (weights * np.logaddexp(0, -margins)).sum()
 
-    slope = sum(map(np.vdot, Networks(*layers).gradient(inputs, genuine, weights), steps))
+    slope = sum(map(np.vdot, NetworkBatch(*layers).gradient(inputs, genuine, weights), steps))
     assert slope == pytest.approx((loss(1e-6) - loss(-1e-6)) / 2e-6, abs=1e-5)
 
 

@@ -29,7 +29,7 @@ def test_the_tradeoff_agrees_with_the_summary_and_holds_its_rates():
         for n in range(20)
     ]
     figures = summarise(scores, OperatingPoint(0, 1, 2))
-    [(_, errors)] = tradeoff.choices([scores], np.array([1.0]))
+    [(_, errors)] = tradeoff.errors_at([scores], np.array([1.0]))
     assert errors["skilled"] == pytest.approx(
         (figures.skilled.accepted, *figures.skilled.accepted_interval)
     )

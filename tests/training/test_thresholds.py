@@ -87,7 +87,7 @@ def test_calibrate_refits_what_it_can_and_names_what_it_cannot(tmp_path, capsys)
             for number, signature in enumerate(ink):
                 write_signature(signature, folder / f"{number}.csv")
     corpus, out = str(tmp_path / "corpus"), str(tmp_path / "site")
-    limits = ["--skilled-accepted", "10", "--random-accepted", "1%"]
+    limits = ["--skilled-accepted", "10", "--random-accepted", "1%", "--workers", "1"]
     assert main(["calibrate", corpus, "--out", out, *limits]) == 0
     messages = capsys.readouterr().err
     assert "standard: 36 genuine signatures are too few to show 1%" in messages
@@ -96,7 +96,7 @@ def test_calibrate_refits_what_it_can_and_names_what_it_cannot(tmp_path, capsys)
     site, starter = Verifier.load(out).bundle, Verifier.load().bundle
     assert site.files == starter.files
     assert (site.manifest.calibration.skilled, starter.manifest.calibration) == (120, None)
-    assert main(["evaluate", corpus, "--bundle", out, "--json"]) == 0
+    assert main(["evaluate", corpus, "--bundle", out, "--strangers", "0", "--json"]) == 0
     assert 4 < json.loads(capsys.readouterr().out)["skilled"]["accepted"] <= 10
 
 

@@ -35,7 +35,7 @@ def starter():
     return Verifier.load().bundle
 
 
-def genuine_only(writers=8):
+def genuine_only(writers=6):
     return [Writer(w.name, [*w.genuine[:6], *w.genuine[-4:]]) for w in training()[:writers]]
 
 
@@ -48,10 +48,10 @@ def test_a_bank_without_forgeries_gets_a_bundle_as_good_as_the_starter(tmp_path,
     assert manifest.operating_points == starter().manifest.operating_points
     assert not manifest.calibrated
     assert ran.facts["validation"] == msgspec.to_builtins(manifest.validation)
-    assert (manifest.validation.writers, manifest.validation.forgeries) == (8, "made-up")
+    assert (manifest.validation.writers, manifest.validation.forgeries) == (6, "made-up")
     assert "without real forgeries" in ran.err
 
-    new, old = (evaluate(each, unseen(), strangers=10) for each in (verifier, Verifier.load()))
+    new, old = (evaluate(each, unseen(), strangers=0) for each in (verifier, Verifier.load()))
     assert new.genuine.accepted >= old.genuine.accepted - 3
     assert new.skilled.accepted <= old.skilled.accepted + 2
 

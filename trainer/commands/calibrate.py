@@ -14,16 +14,19 @@ from trainer.commands._options import (
     add_references_option,
     add_skip_option,
     add_workers_option,
-    readable,
     save_bundle,
 )
+from trainer.commands._writers import add_customers_options, given_writers
 from trainer.export import DEFAULT_OPERATING_POINT, check_destination
 from trainer.scale.workers import workers
 from trainer.thresholds import LIMITS, Limits
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpus", type=Path, metavar="CORPUS", help="writers not in the fit")
+    parser.add_argument(
+        "corpora", type=Path, nargs="*", metavar="CORPUS", help="writers not in the fit"
+    )
+    add_customers_options(parser)
     add_bundle_option(parser)
     add_output_options(parser)
     add_references_option(parser)
@@ -52,8 +55,8 @@ def run(args: argparse.Namespace) -> int:
     limits = LIMITS | {DEFAULT_OPERATING_POINT: asked}
     original = Verifier.load(args.bundle).bundle
     with workers(args.workers):
-        corpus = readable(args, [args.corpus])
-        bundle, shortfalls = calibrate(original, corpus, args.references, limits)
+        corpus = given_writers(args, args.corpora)
+        bundle, shortfalls = calibrate(original, corpus, args.references, limits, args.customers)
     for shortfall in shortfalls:
         say(f"{shortfall}, so that threshold was not loosened")
     if not bundle.manifest.calibrated:

@@ -17,7 +17,7 @@ from trainer.commands._options import (
     check_writable,
 )
 from trainer.commands._report import add_report_option, read_with_files, write_report
-from trainer.evaluation import Figures, score_adapting, score_corpus, summarise
+from trainer.evaluation import Evaluation, score_adapting, score_corpus, summarise
 from trainer.evaluation.protocol import KINDS, Scores
 from trainer.evaluation.research import MOST_REFERENCES, ResearchVerifier
 from trainer.scale.workers import workers
@@ -81,7 +81,7 @@ def _rows(runs: list[Scores], point: OperatingPoint) -> Iterator[list[object]]:
                 yield [run, writer.name, kind, score, point.decide(score)]
 
 
-def _table(figures: Figures, operating_point: str) -> str:
+def _table(figures: Evaluation, operating_point: str) -> str:
     lines = [
         f"skilled EER  {_percent(figures.skilled_eer, figures.skilled_eer_interval)}",
         f"random EER   {_percent(figures.random_eer, figures.random_eer_interval)}",

@@ -1,4 +1,4 @@
-"""Fit a model on signatures and export it as a bundle."""
+"""Fit a model on signatures, starting from the starter, and export it as a bundle."""
 
 import argparse
 from pathlib import Path
@@ -8,11 +8,11 @@ from trainer.commands._options import (
     add_output_options,
     add_run_options,
     long_run,
-    readable,
     save_bundle,
     setting,
     whole_number,
 )
+from trainer.commands._writers import add_customers_options, given_writers
 from trainer.corpus import open_synthetic
 from trainer.export import check_destination
 from trainer.recipes import DEFAULT, RECIPES, SETTINGS
@@ -20,7 +20,8 @@ from trainer.training import train
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("corpora", type=Path, nargs="+", metavar="CORPUS")
+    parser.add_argument("corpora", type=Path, nargs="*", metavar="CORPUS")
+    add_customers_options(parser)
     add_output_options(parser)
     parser.add_argument("--recipe", choices=RECIPES, default=DEFAULT.name)
     parser.add_argument(
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     recipe, out = RECIPES[args.recipe].changed(dict(args.set)), args.out.resolve()
     extra = open_synthetic(range(1000, 1000 + args.synthetic))
     with long_run(args, out.parent, "train", out) as checkpoints:
-        corpus = readable(args, args.corpora)
+        corpus = given_writers(args, args.corpora)
         bundle, notes = train(corpus, recipe, args.seed, extra, checkpoints, args.from_scratch)
         save_bundle(args, bundle, notes=notes)
     for note in notes:

@@ -28,7 +28,7 @@ class DecisionRates:
 
 
 @dataclass(frozen=True)
-class Figures:
+class Evaluation:
     """Intervals hold 95%, by a bootstrap over writers. A kind with no attempts has None."""
 
     writers: int
@@ -41,10 +41,10 @@ class Figures:
     random: DecisionRates | None
 
 
-def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figures:
-    """The figures of one run, or their mean over several runs on the same writers."""
+def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Evaluation:
+    """Return the figures of one run, or their mean over several runs on the same writers."""
     runs = [scores, *more_runs]
-    return Figures(
+    return Evaluation(
         len(scores),
         *eer_with_interval(runs, "skilled"),
         *eer_with_interval(runs, "random"),
@@ -55,6 +55,7 @@ def summarise(scores: Scores, point: OperatingPoint, *more_runs: Scores) -> Figu
 
 
 def equal_error_rate(genuine: Array, forged: Array) -> float:
+    """Return the error rate, in percent, at the threshold where both errors are as common."""
     return EqualError([genuine], [forged])(np.ones(1))
 
 
@@ -64,7 +65,7 @@ def cllr(genuine: Array, forged: Array) -> float:
 
 
 def writer_eers(scores: Scores) -> list[float]:
-    """Each writer's skilled EER at a threshold of their own, or NaN without forgeries."""
+    """Return each writer's skilled EER at a threshold of their own, or NaN without forgeries."""
     return [equal_error_rate(writer.genuine, writer.skilled) for writer in scores]
 
 
@@ -91,6 +92,7 @@ class EqualError:
 
 
 def eer_with_interval(runs: list[Scores], kind: str) -> tuple[float | None, Interval | None]:
+    """Return the mean EER of the runs against one kind of forgery, or None without any."""
     if not any(len(getattr(writer, kind)) for writer in runs[0]):
         return None, None
     rates = [
@@ -119,7 +121,7 @@ def _decision_rates(runs: list[Scores], kind: str, point: OperatingPoint) -> Dec
 
 
 def resamples(writers: int) -> Array:
-    """(draws, writers): how often each writer is in each draw of a bootstrap."""
+    """Return (draws, writers) counts of how often each writer is in each draw of a bootstrap."""
     even = np.full(writers, 1 / writers)
     return np.random.default_rng(0).multinomial(writers, even, BOOTSTRAP_DRAWS)
 
@@ -127,6 +129,7 @@ def resamples(writers: int) -> Array:
 def bootstrap(
     figure: Callable[[Array], float | np.floating], writers: int
 ) -> tuple[float, Interval]:
+    """Return a figure and its 95% interval. The figure is a function of the writers' weights."""
     draws = [float(figure(weights)) for weights in resamples(writers)]
     low, high = np.nanpercentile(draws, [2.5, 97.5])
     return float(figure(np.ones(writers))), (float(low), float(high))

@@ -35,7 +35,7 @@ Scores = list[WriterScores]
 
 
 def pooled(scores: Scores, kind: str) -> Array:
-    """Every writer's "genuine", "skilled" or "random" scores."""
+    """Return every writer's "genuine", "skilled" or "random" scores in one array."""
     return np.concatenate([getattr(writer, kind) for writer in scores])
 
 
@@ -58,7 +58,10 @@ def score_corpus(
     strangers: int = STRANGERS,
     personal: bool = True,
 ) -> Scores:
-    """`personal` gives each writer a model of their own, if the bundle takes such models."""
+    """Score each writer's probes, with a model of their own if `personal` and the bundle allow.
+
+    Raises `CorpusError` if no writer has more genuine signatures than `references`.
+    """
     work = partial(_score_block, verifier, references, strangers, personal)
     return [*chain.from_iterable(each(work, _blocks(corpus, references), "scoring"))]
 
@@ -66,7 +69,7 @@ def score_corpus(
 def score_forms(
     verifier: Verifier, corpus: Corpus, references: int = 5, strangers: int = STRANGERS
 ) -> list[Scores]:
-    """The scores of each way in which the bundle may decide: shared, and then per writer."""
+    """Score the corpus in each way that the bundle may decide: shared, and then per writer."""
     forms = [False, True] if verifier.bundle.manifest.settings.personal else [False]
     return [score_corpus(verifier, corpus, references, strangers, form) for form in forms]
 
@@ -78,7 +81,7 @@ def score_adapting(
     strangers: int = STRANGERS,
     forgeries_first: bool = False,
 ) -> list[Scores]:
-    """Scores under the kiosk's template updates, with no labels and no teller; one set a seed.
+    """Score the corpus once for each seed, updating templates as a kiosk with no teller does.
 
     Genuine probes come in signing order, with the skilled forgeries at random places among them
     or else all before them. Random forgeries meet the template that results.

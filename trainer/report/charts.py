@@ -13,7 +13,7 @@ from scipy.special import expit, ndtri
 from edge.arrays import Array
 from edge.bundle import OperatingPoint
 from trainer.report.studies import Maps
-from trainer.report.tradeoff import Rate, reliability
+from trainer.report.tradeoff import ErrorRate, reliability
 
 # These stay apart for colour-blind readers.
 COLOURS = {"genuine": "#0072b2", "skilled": "#d55e00", "random": "#777777"}
@@ -26,6 +26,7 @@ Pooled = Mapping[str, Array]  # by kind
 
 
 def det(scores: Pooled, points: Mapping[str, OperatingPoint]) -> str:
+    """Draw a DET curve for each kind of forgery, with a dot for each operating point."""
     axes = _det_axes()
     forgeries = [kind for kind in scores if kind != "genuine"]
     for kind in forgeries:
@@ -79,6 +80,7 @@ def _det_places(scores: Pooled, kind: str, thresholds: Array) -> Array:
 
 
 def distributions(scores: Pooled, point: OperatingPoint) -> str:
+    """Draw a histogram of each kind's scores."""
     axes = _axes("score", "share of its kind, %")
     ends = np.array([np.percentile(each, [0.5, 99.5]) for each in scores.values()])
     edges = np.linspace(ends.min() - 1e-6, ends.max() + 1e-6, 50)
@@ -93,6 +95,7 @@ def distributions(scores: Pooled, point: OperatingPoint) -> str:
 
 
 def calibration(genuine: Array, forged: Array, is_ratio: bool) -> str:
+    """Draw how often each score is genuine, beside what a likelihood ratio claims."""
     axes = _axes("score", "chance of being genuine, %")
     scores, shares = reliability(genuine, forged)
     axes.plot(scores, 100 * shares, "o-", color=COLOURS["genuine"], label="observed")
@@ -102,7 +105,8 @@ def calibration(genuine: Array, forged: Array, is_ratio: bool) -> str:
     return _picture(axes)
 
 
-def references(rates: Mapping[int, Rate], kind: str) -> str:
+def references(rates: Mapping[int, ErrorRate], kind: str) -> str:
+    """Draw the EER for each number of references."""
     axes = _axes("references", "EER, %")
     eer, low, high = np.transpose(list(rates.values()))
     axes.plot(list(rates), eer, "o-", color=COLOURS[kind], label=LABELS[kind])
@@ -112,6 +116,7 @@ def references(rates: Mapping[int, Rate], kind: str) -> str:
 
 
 def scatter(points: Array, maps: Maps) -> str:
+    """Draw one t-SNE map, in a colour for each writer."""
     axes = _axes("", "")
     for chosen, marker, kind in ((maps.genuine, "o", "genuine"), (~maps.genuine, "x", "skilled")):
         colours = [f"C{writer}" for writer in maps.writer[chosen]]

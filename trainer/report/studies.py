@@ -12,7 +12,7 @@ from trainer.evaluation.arrangement import Arrangement
 from trainer.evaluation.figures import eer_with_interval
 from trainer.evaluation.protocol import BLOCK_WRITERS, score_corpus
 from trainer.progress import progress, quietly
-from trainer.report.tradeoff import Rate
+from trainer.report.tradeoff import ErrorRate
 from trainer.scale.shards import evenly
 
 REFERENCE_COUNTS = (1, 2, 3, 5, 7, 10)
@@ -31,8 +31,8 @@ class Maps(NamedTuple):
     genuine: Array
 
 
-def effect_of_references(verifier: Verifier, corpus: Corpus, kind: str) -> dict[int, Rate]:
-    """The EER for each number of references. All meet the same probes."""
+def effect_of_references(verifier: Verifier, corpus: Corpus, kind: str) -> dict[int, ErrorRate]:
+    """Return the EER for each number of references. All meet the same probes."""
     writers = evenly(corpus, BLOCK_WRITERS)
     lengths = [len(writer.genuine) for writer in writers]
     most = np.median(lengths) - LEAST_PROBES
@@ -45,12 +45,12 @@ def effect_of_references(verifier: Verifier, corpus: Corpus, kind: str) -> dict[
             scores = score_corpus(verifier, arranged, count, STRANGERS * (kind == "random"))
         eer, interval = eer_with_interval([scores], kind)
         if eer is not None and interval:
-            rates[count] = Rate(eer, *interval)
+            rates[count] = ErrorRate(eer, *interval)
     return rates
 
 
 def maps(verifier: Verifier, corpus: Corpus) -> Maps:
-    """The i-vector paper's Figures 2 and 3. A bundle with no i-vector shows its global features."""
+    """Map the i-vectors as their paper's Figures 2 and 3 do, or else the global features."""
     name = "ivector" if verifier.bundle.manifest.settings.ivector else "whole"
     rows = [
         (verifier.prepare(signature).descriptions[name], index, kind is writer.genuine)

@@ -13,26 +13,27 @@ LEAST_ERRORS = 3  # a rate that rests on fewer is a guess
 CALIBRATION_BINS = 12
 
 
-class Rate(NamedTuple):
+class ErrorRate(NamedTuple):
     value: float
     low: float
     high: float
 
 
-class Choice(NamedTuple):
+class ThresholdErrors(NamedTuple):
     threshold: float
-    errors: dict[str, Rate]  # genuine not accepted, and forgeries accepted
+    errors: dict[str, ErrorRate]  # genuine not accepted, and forgeries accepted
 
 
 def merged(runs: list[Scores]) -> Scores:
-    """Each writer's scores from all runs together."""
+    """Return each writer's scores from all runs together."""
     return [
         WriterScores(same[0].name, *(pooled(list(same), kind) for kind in KINDS))
         for same in zip(*runs, strict=True)
     ]
 
 
-def choices(runs: list[Scores], thresholds: Array) -> list[Choice]:
+def errors_at(runs: list[Scores], thresholds: Array) -> list[ThresholdErrors]:
+    """Return the error rates, with their intervals, at each of the thresholds."""
     scores, rates = merged(runs), {}
     weights = np.vstack([np.ones(len(scores)), resamples(len(scores))])
     for kind in KINDS:
@@ -48,16 +49,16 @@ def choices(runs: list[Scores], thresholds: Array) -> list[Choice]:
         high = np.maximum(high, min(100, 100 * LEAST_ERRORS * len(runs) / attempts.sum()))
         rates[kind] = np.column_stack([shares[0], low, high]).tolist()
     return [
-        Choice(threshold, {kind: Rate(*rows[index]) for kind, rows in rates.items()})
+        ThresholdErrors(threshold, {kind: ErrorRate(*rows[index]) for kind, rows in rates.items()})
         for index, threshold in enumerate(thresholds.tolist())
     ]
 
 
-def at_fixed_rates(runs: list[Scores], kind: str) -> dict[float, Choice | None]:
-    """The lowest threshold that holds each of FIXED_RATES, or None with too few forgeries."""
+def at_fixed_rates(runs: list[Scores], kind: str) -> dict[float, ThresholdErrors | None]:
+    """Return the lowest threshold that holds each of FIXED_RATES, or None with too few scores."""
     falling = np.sort(pooled(merged(runs), kind))[::-1]
     allowed = [int(len(falling) * rate / 100) for rate in FIXED_RATES]
-    found = choices(runs, np.nextafter(falling[allowed], np.inf))
+    found = errors_at(runs, np.nextafter(falling[allowed], np.inf))
     return {
         rate: choice if errors >= LEAST_ERRORS * len(runs) else None
         for rate, errors, choice in zip(FIXED_RATES, allowed, found, strict=True)
@@ -65,7 +66,7 @@ def at_fixed_rates(runs: list[Scores], kind: str) -> dict[float, Choice | None]:
 
 
 def reliability(genuine: Array, forged: Array) -> tuple[Array, Array]:
-    """Each band's mean score, and the share of it that is genuine if both kinds come as often."""
+    """Return each band's mean score, and its genuine share were both kinds as common."""
     scores = np.append(genuine, forged)
     is_genuine = np.arange(len(scores)) < len(genuine)
     weights = np.where(is_genuine, 1 / len(genuine), 1 / len(forged))

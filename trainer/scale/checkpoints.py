@@ -23,6 +23,7 @@ _RELEASE = version("penproof")  # another release may compute a stage otherwise
 
 
 def key_of(*inputs: object) -> str:
+    """Return a name for the result of a stage that has these inputs."""
     return str(joblib.hash((_RELEASE, inputs), hash_name="sha1"))
 
 
@@ -49,7 +50,7 @@ class Checkpoints:
 
 @contextmanager
 def resumable(parent: Path, *run: object) -> Iterator[Checkpoints]:
-    """A folder in `parent` that outlasts an interruption of the run that `run` names."""
+    """Keep a folder in `parent` that outlasts an interruption of the run that `run` names."""
     folder = parent.resolve() / f".penproof-work-{key_of(*run)[:12]}"
     if folder.exists():
         say(f"resuming from {folder}")
@@ -68,5 +69,6 @@ def resumable(parent: Path, *run: object) -> Iterator[Checkpoints]:
 
 @contextmanager
 def given_or_temporary(checkpoints: Checkpoints | None) -> Iterator[Checkpoints]:
+    """Use the given checkpoints, or else a folder that is removed afterwards."""
     with tempfile.TemporaryDirectory(prefix="penproof-work-") as folder:
         yield checkpoints or Checkpoints(Path(folder))

@@ -11,11 +11,12 @@ SHARD_SIGNATURES = 400
 
 
 def size(corpus: Corpus) -> int:
+    """Count the signatures of a corpus, forgeries included."""
     return sum(len(writer.genuine) + len(writer.forgeries) for writer in corpus)
 
 
 def shards(corpus: Corpus) -> list[Corpus]:
-    """Runs of whole writers, each just over SHARD_SIGNATURES."""
+    """Cut a corpus into runs of whole writers, each just over SHARD_SIGNATURES."""
     parts: list[list[Writer]] = []
     held = SHARD_SIGNATURES
     for writer in corpus:
@@ -28,11 +29,11 @@ def shards(corpus: Corpus) -> list[Corpus]:
 
 
 def evenly(items: Sequence[Item], most: int) -> list[Item]:
-    """At most `most`, spread from the first to the last."""
+    """Pick at most `most` items, spread from the first to the last."""
     count = min(most, len(items))
     return [items[index * len(items) // count] for index in range(count)]
 
 
 def sample(corpus: Corpus, signatures: int) -> Corpus:
-    """Writers from all over the corpus, with about this many signatures between them."""
+    """Pick writers from all over the corpus, with about this many signatures between them."""
     return evenly(corpus, max(len(corpus) * signatures // size(corpus), 6))

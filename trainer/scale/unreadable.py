@@ -10,7 +10,7 @@ from trainer.scale.workers import each
 
 
 def without_unreadable(corpus: Corpus) -> tuple[list[Writer], list[str]]:
-    """An opened corpus without its unreadable files, and what is wrong with each of them."""
+    """Return an opened corpus without its unreadable files, and what is wrong with each."""
     faults: dict[str, str] = {}
     for found in each(_faults, shards(corpus), "checking"):
         faults |= found

@@ -22,7 +22,7 @@ _spreading = ContextVar("spreading", default=False)
 
 @contextmanager
 def workers(count: int, scheduler: str | None = None) -> Iterator[None]:
-    """Within this, `each` uses `count` processes, or else the cluster at `scheduler`."""
+    """Make `each` use `count` processes, or else the cluster at `scheduler`."""
     token = _spreading.set(True)
     try:
         # Without max_nbytes, joblib would copy large arguments to files of its own choosing.
@@ -45,7 +45,7 @@ def _cluster(scheduler: str) -> Iterator[None]:
 def each(
     work: Callable[[Item], Output], items: Sequence[Item], stage: str | None = None
 ) -> Iterator[Output]:
-    """`work` on each item, in order. Naming the `stage` shows its progress."""
+    """Yield the result of `work` on each item, in order. Naming the `stage` shows its progress."""
     if len(items) == 1:
         yield work(items[0])
         return

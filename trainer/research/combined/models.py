@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from edge.arrays import Array
-from trainer.research.combined.networks import MAX_UNITS, Networks, train_networks
+from trainer.research.combined.networks import MAX_UNITS, NetworkBatch, train_networks
 from trainer.research.combined.pleiades import cores, links
 from trainer.research.combined.subsets import select
 
@@ -50,11 +50,11 @@ class WriterExamples:
 
 
 @dataclass(frozen=True, eq=False)
-class Candidate:
+class FittedNetwork:
     model: int
     units: int
     features: Array
-    network: Networks  # one, trained on all of its case's examples; it takes unscaled features
+    network: NetworkBatch  # one, trained on all of its case's examples; it takes unscaled features
     genuine: Array  # the logits of its examples, each from the fold that left it out
     forged: Array
 
@@ -78,7 +78,7 @@ class Candidate:
         return np.asarray(logits[:, 0] - self.threshold)
 
 
-def best(candidates: Iterable[Candidate], models: Collection[int] = MODELS) -> Candidate:
+def best(candidates: Iterable[FittedNetwork], models: Collection[int] = MODELS) -> FittedNetwork:
     return min(
         (each for each in candidates if each.model in models), key=lambda c: c.validation_loss
     )
@@ -96,7 +96,7 @@ def feature_sets(examples: WriterExamples, common: Array) -> dict[str, Array]:
 
 def cross_validate(
     examples: WriterExamples, sets: dict[str, Array], rng: Generator
-) -> list[Candidate]:
+) -> list[FittedNetwork]:
     """Every model that the examples allow, in every size."""
     common, own = sets[COMMON], len(examples.genuine)
     values = examples.rows[:, common]
@@ -128,8 +128,10 @@ def cross_validate(
         rows, first = examples.of_case(case), index * (FOLDS + 1)
         unseen, last = logits[rows, first + folds[case][rows]], [first + FOLDS]
         hidden = np.concatenate([weights[..., last][masks[name]], biases[..., last]])
-        network = Networks(hidden, networks.output[:, last])
-        candidates.append(Candidate(model, units, sets[name], network, unseen[:own], unseen[own:]))
+        network = NetworkBatch(hidden, networks.output[:, last])
+        candidates.append(
+            FittedNetwork(model, units, sets[name], network, unseen[:own], unseen[own:])
+        )
     return candidates
 
 

@@ -14,7 +14,7 @@ RATE = 0.08
 DECAY = 0.01
 
 
-class Networks(NamedTuple):
+class NetworkBatch(NamedTuple):
     """Each has one layer of tanh units and a logistic output. The last axis counts networks."""
 
     hidden: Array  # (features + 1, MAX_UNITS, networks), ending with the biases
@@ -27,12 +27,12 @@ class Networks(NamedTuple):
         """(examples, networks): the outputs before the logistic function."""
         return np.asarray((activations * self.output[:-1]).sum(axis=1) + self.output[-1])
 
-    def gradient(self, inputs: Array, genuine: Array, weights: Array) -> "Networks":
+    def gradient(self, inputs: Array, genuine: Array, weights: Array) -> "NetworkBatch":
         """Of each network's cross-entropy, with (examples, networks) weights."""
         activations = self.activations(inputs)
         errors = (weights * (expit(self.logits(activations)) - genuine[:, None]))[:, None]
         inner = errors * self.output[:-1] * (1 - activations**2)
-        return Networks(
+        return NetworkBatch(
             np.concatenate([np.tensordot(inputs.T, inner, 1), inner.sum(axis=0, keepdims=True)]),
             np.concatenate([(errors * activations).sum(axis=0), errors.sum(axis=0)]),
         )
@@ -40,7 +40,7 @@ class Networks(NamedTuple):
 
 def train_networks(
     inputs: Array, genuine: Array, seen: Array, features: Array, units: Array, rng: Generator
-) -> Networks:
+) -> NetworkBatch:
     """Full-batch Adam on standardised (examples, features) inputs.
 
     Each network has its own `units`, and its own columns of the masks `seen` (examples, networks)
@@ -49,7 +49,7 @@ def train_networks(
     inputs, always = inputs.astype(np.float32), np.ones((1, len(units)), bool)
     live = np.arange(MAX_UNITS)[:, None] < units
     masks = np.vstack([features, always])[:, None] & live, np.vstack([live, always])
-    networks = Networks(*(0.3 * rng.standard_normal(m.shape, np.float32) * m for m in masks))
+    networks = NetworkBatch(*(0.3 * rng.standard_normal(m.shape, np.float32) * m for m in masks))
     # Both classes weigh the same, however few references there are.
     classes = seen & genuine[:, None], seen & ~genuine[:, None]
     weights = np.array([each / each.sum(axis=0) for each in classes], np.float32).mean(axis=0)

@@ -14,7 +14,13 @@ from trainer.corpus import Corpus, CorpusError
 from trainer.evaluation.figures import bootstrap, equal_error_rate
 from trainer.fitting.whole import measure
 from trainer.research.combined import models
-from trainer.research.combined.models import MODELS, Candidate, WriterExamples, best, cross_validate
+from trainer.research.combined.models import (
+    MODELS,
+    FittedNetwork,
+    WriterExamples,
+    best,
+    cross_validate,
+)
 from trainer.research.combined.pleiades import common_features
 from trainer.research.reproduction.paper_table import PaperFigure, PaperTable
 from trainer.scale.workers import each
@@ -43,7 +49,9 @@ class Findings:
     # For each experiment, the genuine and the forged scores. The writer's threshold is at 0.
     scores: dict[str, tuple[list[float], list[float]]] = field(default_factory=dict)
 
-    def select(self, examples: WriterExamples, common: Array, rng: Generator) -> list[Candidate]:
+    def select(
+        self, examples: WriterExamples, common: Array, rng: Generator
+    ) -> list[FittedNetwork]:
         sets = models.feature_sets(examples, common)
         candidates = cross_validate(examples, sets, rng)
         self.sizes.append({name: len(features) for name, features in sets.items()})
