@@ -51,8 +51,8 @@ class Recovery:
     def fall_behind(self, *, actor: str, detail: str) -> None:
         """Begin a new incarnation, which knows that it has lost whatever came after its head."""
         with self._database.transaction():
+            saved_at = self._clock.saved_time()  # first: with none saved, it is the present
             now, head = self._clock.now(), self._audit.head()
-            saved_at = self._clock.saved_time()
             skip = int(now * NUMBERS_A_SECOND) - head.sequence
             if skip < LEAST_SKIP or now < saved_at:
                 skip = LEAST_SKIP + secrets.randbelow(RANDOM_SKIP)

@@ -214,3 +214,10 @@ def test_a_customer_whose_traces_were_lost_needs_a_teller_once(kiosk, state, pen
     assert kiosk.verify(request(), later(0)).reasons == (LOST_TRACES,)
     kiosk.settle(kiosk.verify(request(), later(1)).sequence, genuine=True, actor="test")
     assert kiosk.verify(request(), later(2)).decision == "accept"
+
+
+def test_a_kiosk_that_had_logged_nothing_catches_up_too(bank, tmp_path):
+    bank.run(bank.north, "backup", backup := tmp_path / "backup")
+    lose_database(bank.north)
+    bank.run(bank.north, "restore", backup)
+    assert bank.send(bank.south, bank.north)["caught_up"]
