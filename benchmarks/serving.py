@@ -2,10 +2,11 @@
 
     python -m benchmarks.serving
     python -m benchmarks.serving --customers 100000 --verifications 20000 --timed 1000
+    python -m benchmarks.serving --customers 1000000 --timed 1000
 
 Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
 Each reads a simulated pad on a pty. Every verification is a new transaction with a summary and a
-document, so its evidence is kept. Linux only. The second line needs 5 GB of disk.
+document, so its evidence is kept. Linux only. 100,000 customers need about 1.3 GB of disk.
 """
 
 import argparse

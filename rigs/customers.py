@@ -11,6 +11,8 @@ from edge.store.store import Store
 from firmware_bridge import Signature
 
 BATCH = 1000
+# Logging takes most of the time, so customers past this number get no entry in the log.
+LOGGED = 10_000
 
 
 def populate(store: Store, count: int, writers: Sequence[Sequence[Signature]]) -> None:
@@ -21,5 +23,8 @@ def populate(store: Store, count: int, writers: Sequence[Sequence[Signature]]) -
             for number in range(start, min(start + BATCH, count)):
                 enrolment = replace(enrolments[number % len(writers)], customer=str(number))
                 nobody = Record(customer_digest(enrolment.customer))
-                store.merge(acts.enrol(nobody, enrolment), actor="rig")
-                store.audit.append("enrolled", actor="rig", customer=enrolment.customer)
+                if number < LOGGED:
+                    store.merge(acts.enrol(nobody, enrolment), actor="rig")
+                    store.audit.append("enrolled", actor="rig", customer=enrolment.customer)
+                else:
+                    store.customers.merge(acts.enrol(nobody, enrolment))
