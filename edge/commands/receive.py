@@ -18,12 +18,13 @@ from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
 from edge.fleet.exchange import Exchange
 from edge.fleet.local_member import open_kiosk
-from edge.fleet.mailbox import FOR_KIOSK, FOR_OFFICE, TICKET, Mailbox, spare_bytes
+from edge.fleet.mailbox import FOR_KIOSK, FOR_OFFICE, TICKET, Mailbox
 from edge.fleet.release import KioskStatus
 from edge.fleet.sources import CHUNK_BYTES, Source
 from edge.fleet.updating import update
 from edge.kiosk.status import status
 from edge.store.documents import encode
+from edge.store.files import spare_bytes
 from edge.store.folder import scratch
 from edge.store.ledger import read_ledger
 from edge.store.settings import load_settings

@@ -6,6 +6,7 @@ So a stick may be pulled at any moment, and a step that fails does not stop thos
 
 import errno
 import hashlib
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -95,6 +96,8 @@ class Exchange:
     def _leave_backup(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
         store, path = kiosk.store, mailbox / files.BACKUP
         mailbox.remove(files.BACKUP_LABEL, files.BACKUP)
+        if shutil.disk_usage(mailbox.folder).free < store.database.path.stat().st_size:
+            raise FleetError(CAUSES[errno.ENOSPC])
         incarnation, head = store.recovery.incarnation().id, store.audit.head()
         back_up(store, path, actor=self.actor)
         with path.open("rb") as file:

@@ -17,6 +17,7 @@ from msgspec import Meta
 from edge.errors import FleetError
 from edge.fleet.notes import Note
 from edge.store.audit import Head
+from edge.store.files import spare_bytes
 
 KIOSKS_FOLDER = "kiosks"
 TICKET, INBOX = "ticket", "to-kiosk.pack"
@@ -98,11 +99,6 @@ class Mailbox:
             archive.extractall(self.folder, wanted)
         except zipfile.BadZipFile as error:
             raise FleetError("what came over SSH is damaged or cut short") from error
-
-
-def spare_bytes(folder: Path) -> int:
-    """Return how much may be put on a store's disk for a while, with room left to merge it."""
-    return shutil.disk_usage(folder).free // 2
 
 
 def require_writable(folder: Path) -> None:

@@ -18,6 +18,7 @@ from edge.policy.names import customer_digest
 from edge.policy.records import Record
 from edge.store.customers import Stored
 from edge.store.deliveries import note_pack
+from edge.store.files import spare_bytes
 from edge.store.peers import LastPack
 from edge.store.roster import HEAD_OFFICE, Member
 from edge.store.served import ActiveVerifier
@@ -158,6 +159,8 @@ def _records(parts: Iterable[tuple[Stored, Record | None]], result: Exported) ->
 
 def _checked(local: LocalMember, path: Path, only_from: str | None) -> tuple[Member, Preface, str]:
     """Read a pack to its end, and return its sender, its preface and its name."""
+    if path.stat().st_size > spare_bytes(local.store.state):
+        raise FleetError(f"{path} is too large for the room on the store's disk")
     for sender, part in read_pack(path, local.key, local.roster):
         if only_from not in (None, sender.name):
             raise FleetError(f"{path} is from {sender.name}, and not from {only_from}")

@@ -38,7 +38,7 @@ from firmware_bridge import PenproofError
 MAX_DOCUMENT_BYTES = 16 << 20
 PLAIN_NAME = re.compile(r"\w[\w.-]*", re.ASCII)
 
-Outcome = Literal["updated", "current", "rolled back"]
+UpdateResult = Literal["updated", "current", "rolled back"]
 
 
 def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
@@ -63,7 +63,7 @@ def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
     return root
 
 
-def update(state: Path, source: Source) -> Outcome:
+def update(state: Path, source: Source) -> UpdateResult:
     """Apply a repository. Whatever goes wrong, the bundle that was serving goes on serving."""
     read_trust(state)
     with _exclusive(state):
@@ -114,7 +114,7 @@ def _take_roster(state: Path, repository: Repository) -> None:
 
 def _take_release(
     state: Path, repository: Repository, held: Ledger | None
-) -> tuple[Outcome, Ledger]:
+) -> tuple[UpdateResult, Ledger]:
     ledger = held or Ledger()
     if not repository.holds(RELEASE):
         if held is None and any(bundles_folder(state).glob("*")):

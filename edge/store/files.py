@@ -3,6 +3,7 @@
 import errno
 import hashlib
 import os
+import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -80,3 +81,8 @@ def sync_folder(folder: Path) -> None:
             os.fsync(handle)
         finally:
             os.close(handle)
+
+
+def spare_bytes(folder: Path) -> int:
+    """Return how large a pack a store's disk can take, with room left to merge it and go on."""
+    return shutil.disk_usage(folder).free // 2

@@ -97,6 +97,15 @@ def test_an_erasure_travels_and_no_old_pack_undoes_it(branches):
     assert north.take(east.export()) == {"added": 1}
 
 
+def test_a_pack_that_would_fill_the_disk_is_refused(branches, monkeypatch):
+    north, south, _ = branches
+    north.enroll("ada", 1)
+    pack, before = north.export(), south.everything()
+    monkeypatch.setattr("edge.fleet.transfer.spare_bytes", lambda _: pack.stat().st_size - 1)
+    assert_refused(south.run("import", pack), "too large for the room")
+    assert south.everything() == before
+
+
 def test_only_a_receiver_can_open_a_pack(branches):
     north, south, east = branches
     north.enroll("ada", 1)

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,13 @@ from edge.fleet.mailbox import Ticket
 from edge.fleet.notes import MAX_NOTE_BYTES, write_note
 from edge.store import sync_status
 from edge.store.roster import read_roster
+from edge.store.store import Store
 from edge.store.sync_status import StickProgress, stick_progress
-from tests.fleet.branches import put_back, records_in, references
+from rigs.customers import populate
+from tests.fleet.branches import put_back, records_in, references, signatures
 from tests.fleet.helpers import assert_refused, served
+from tests.prerequisites import require
+from trainer.fleet import customers
 
 
 def files_on(stick):
@@ -258,3 +263,60 @@ def test_a_new_head_office_key_sends_nothing_twice(bank):
     assert bank.command("sync", "--stick", bank.stick(north), "--for", "north").status == 0
     assert bank.plug_in(north)["sent"] == 0
     assert not north.status()["behind"]
+
+
+def test_customers_made_at_head_office_are_relayed_and_can_be_trained_on(bank, tmp_path):
+    new = [customers.new_customer("ada", signatures(1))]
+    customers.write_pack(bank.office, tmp_path / "new.pack", new, to=["head-office"])
+    assert bank.command("sync", "--pack", tmp_path / "new.pack").status == 0
+    north, south, _ = bank.branches
+    north.enroll("in-conflict", 2)
+    south.enroll("in-conflict", 3)
+    bank.round_trip()
+    bank.round_trip()
+    assert south.references("ada") == {references(1)}
+    with bank.store() as store:
+        ((name, enrolled, later),) = customers.signatures(store)
+    assert (name, len(enrolled), later) == ("ada", 3, [])
+
+
+@pytest.fixture
+def small_stick(bank):
+    """The north's stick as a real file system of 3 MB."""
+    stick = bank.stick(bank.branches[0])
+    mount = ["mount", "-t", "tmpfs", "-o", "size=3m", "tmpfs", stick]
+    require(subprocess.run(mount, capture_output=True).returncode == 0, "mounting needs root")
+    yield stick
+    subprocess.run(["umount", stick], check=True)
+
+
+@pytest.mark.system
+def test_a_full_or_read_only_stick_gets_its_cause_and_changes_nothing(bank, small_stick, bundles):
+    north, south, _ = bank.branches
+    south.enroll("bob", 2)
+    bank.round_trip(south)
+    bank.office.publish(bundles["one"])
+    assert bank.command("sync", "--stick", small_stick, "--for", "north").status == 0
+
+    def is_refused(reason):
+        before = files_on(small_stick), north.everything(), served(north.state)
+        assert_refused(north.run("exchange", small_stick), reason)
+        assert_refused(bank.command("sync", "--stick", small_stick), reason)
+        assert (files_on(small_stick), north.everything(), served(north.state)) == before
+
+    subprocess.run(["mount", "-o", "remount,ro", small_stick], check=True)
+    is_refused("the stick is read-only")
+    subprocess.run(["mount", "-o", "remount,rw", small_stick], check=True)
+    (small_stick / "holiday.jpg").write_bytes(bytes(shutil.disk_usage(small_stick).free))
+    is_refused("the stick is full")
+
+    # With room for the changes and not for the backup, head office still gets those, and the cause.
+    os.truncate(
+        small_stick / "holiday.jpg", (small_stick / "holiday.jpg").stat().st_size - 1_200_000
+    )
+    with Store.open(north.state) as store:
+        populate(store, 50, [signatures(1)])
+    assert_refused(north.run("exchange", small_stick), "no backup was left: the stick is full")
+    came_back = bank.sync(north)["north"]
+    assert (came_back["taken"], came_back["backed_up"]) == (50, False)
+    assert "the stick is full" in came_back["kiosk_problems"][0]

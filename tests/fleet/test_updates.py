@@ -9,8 +9,8 @@ from securesystemslib.signer import CryptoSigner
 from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.trust import fingerprint
-from edge.fleet.updating import roll_back, update
-from edge.store.ledger import active_bundle, update_facts
+from edge.fleet.updating import roll_back, trust, update
+from edge.store.ledger import Installed, active_bundle, read_ledger, update_facts
 from edge.store.store import Store
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet.keys import Keys
@@ -187,3 +187,15 @@ def test_a_kiosk_without_its_store_key_still_updates(office, state, bundles, kio
     ran = kiosk_cli("update", office.repo, "--state", state)
     assert (ran.status, served(state)) == (0, "two")
     assert "not in the audit log" in ran.err
+
+
+def test_a_withdrawn_bundle_is_not_kept_by_a_kiosk_that_missed_the_good_one(
+    tmp_path, office, bundles
+):
+    state = tmp_path / "late"
+    trust(state, office.repo / "root.json")
+    office.publish(bundles["one"])
+    for name in ("two", "one"):
+        office.publish(bundles[name])
+        update(state, Source(office.repo))
+    assert read_ledger(state).previous == Installed()

@@ -1,12 +1,12 @@
 """The warnings of the fleet report, each a sentence that says what happened and what to do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Literal
 
 from msgspec import Struct
 
-from edge.store.tallies import Counts, Measure, Moments, Tally
+from edge.store.tallies import Counts, Measure, Moments
 from trainer.fleet.history import KioskHistory
 from trainer.fleet.rates import captures_lost, increase, relative_change, turned_away
 
@@ -43,7 +43,7 @@ def kiosk_alerts(name: str, history: KioskHistory | None, now: datetime) -> Iter
             f" which it had signed for (noticed {loss.noticed[:10]}). A restore from a backup does"
             " that. If nobody restored it, find out who has had the kiosk.",
         )
-    if signs := list(_signs_of_drift(history.tallies)):
+    if signs := list(_signs_of_drift(history)):
         text = f"has a pad that drifts: {'; '.join(signs)}. Have the branch check its pen and pad."
         yield Alert("pad", name, text)
     for problem in report.problems:
@@ -60,10 +60,10 @@ def days_since(time: str, now: datetime) -> int:
     return (now - datetime.fromisoformat(time)).days
 
 
-def _signs_of_drift(tallies: Sequence[Tally]) -> Iterator[str]:
-    days = sorted({tally.day for tally in tallies})[-RECENT_DAYS - USUAL_DAYS :]
+def _signs_of_drift(history: KioskHistory) -> Iterator[str]:
+    days = history.working_days()[-RECENT_DAYS - USUAL_DAYS :]
     periods = [
-        [tally for tally in tallies if tally.day in period]
+        [tally for tally in history.tallies if tally.day in period]
         for period in (days[:-RECENT_DAYS], days[-RECENT_DAYS:])
     ]
     usual, recent = (Counts.total(tally.counts for tally in period) for period in periods)

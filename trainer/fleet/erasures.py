@@ -1,5 +1,6 @@
 """How far each erasure order has got."""
 
+import math
 from collections.abc import Iterable
 
 from edge.fleet.notes import SignedNote
@@ -10,19 +11,19 @@ from trainer.fleet.relay import Relay
 
 
 def order_overviews(relay: Relay, orders: Iterable[Order]) -> list[OrderOverview]:
-    kiosks, backups = _holders(relay), relay.backups.all()
+    kiosks = [(kiosk, relay.orders.confirmed(kiosk, life)) for kiosk, life in _holders(relay)]
+    backups = [
+        (backup, relay.orders.confirmed(backup.kiosk, backup.label.incarnation))
+        for backup in relay.backups.all()
+    ]
     overviews = []
     for order in orders:
         overview = OrderOverview(order.id, order.time)
-        for kiosk, incarnation in kiosks:
-            if relay.orders.confirmation(order, kiosk, incarnation):
-                overview.confirmed.append(kiosk.name)
-            else:
-                (overview.revoked if kiosk.revoked else overview.outstanding).append(kiosk.name)
-        for backup in backups:
-            label = backup.label
-            done = relay.orders.confirmation(order, backup.kiosk, label.incarnation)
-            if done is None or label.audit_head.sequence < done.confirmation.audit_sequence:
+        for kiosk, confirmed in kiosks:
+            unconfirmed = overview.revoked if kiosk.revoked else overview.outstanding
+            (overview.confirmed if order.id in confirmed else unconfirmed).append(kiosk.name)
+        for backup, confirmed in backups:
+            if backup.label.audit_head.sequence < confirmed.get(order.id, math.inf):
                 overview.backups.append(backup.file)
         overviews.append(overview)
     return overviews
@@ -31,9 +32,9 @@ def order_overviews(relay: Relay, orders: Iterable[Order]) -> list[OrderOverview
 def signed_confirmations(relay: Relay, order: Order) -> dict[str, SignedNote]:
     """Return the proofs of an order, by the name of the kiosk that signed each."""
     return {
-        kiosk.name: confirmed.signed
+        kiosk.name: proof
         for kiosk, incarnation in _holders(relay)
-        if (confirmed := relay.orders.confirmation(order, kiosk, incarnation))
+        if (proof := relay.orders.proof(order, kiosk, incarnation))
     }
 
 

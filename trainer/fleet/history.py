@@ -25,6 +25,10 @@ class KioskHistory(Struct, frozen=True):
     tallies: tuple[Tally, ...]
     audit_loss: AuditLoss | None = None
 
+    def working_days(self) -> list[str]:
+        """Return the days with counts, without those that a clock which was ahead has left."""
+        return sorted({tally.day for tally in self.tallies if tally.day <= self.latest.time})
+
 
 def with_report(history: KioskHistory | None, report: FieldReport, now: str) -> KioskHistory:
     """Add a report. One that is late or repeated can add counts, and changes nothing else."""

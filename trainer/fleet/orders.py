@@ -24,11 +24,6 @@ class Order(Struct, frozen=True):
     time: str
 
 
-class Confirmed(Struct, frozen=True):
-    confirmation: Confirmation
-    signed: SignedNote
-
-
 class Orders:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -64,28 +59,31 @@ class Orders:
         return sorted(filter(None, map(self._table.get, ids)), key=lambda order: order.time)
 
     def awaiting(self, kiosk: Member, incarnation: str | None, limit: int) -> list[Order]:
-        confirmed = self._confirmations(kiosk, incarnation).names()
-        ids = sorted(set(self._table.names()).difference(confirmed))[:limit]
-        return list(filter(None, map(self._table.get, ids)))
+        ids = sorted(set(self._table.names()).difference(self.confirmed(kiosk, incarnation)))
+        return list(filter(None, map(self._table.get, ids[:limit])))
 
-    def confirmation(
-        self, order: Order, kiosk: Member, incarnation: str | None
-    ) -> Confirmed | None:
-        return self._confirmations(kiosk, incarnation).get(order.id)
+    def confirmed(self, kiosk: Member, incarnation: str | None) -> dict[str, int]:
+        """Return the orders that a kiosk has confirmed, each with its audit log's head then."""
+        names = (name.rpartition(" ") for name in self._proofs(kiosk, incarnation).names())
+        return {order: int(sequence) for order, _, sequence in names}
+
+    def proof(self, order: Order, kiosk: Member, incarnation: str | None) -> SignedNote | None:
+        sequence = self.confirmed(kiosk, incarnation).get(order.id)
+        return self._proofs(kiosk, incarnation).get(f"{order.id} {sequence}")
 
     def take_confirmations(
-        self, kiosk: Member, notes: Iterable[SignedNote], roster: Roster
+        self, kiosk: Member, incarnation: str, notes: Iterable[SignedNote], roster: Roster
     ) -> None:
         """Keep each order's first confirmation. Raises FleetError unless `kiosk` signed them."""
+        known, proofs = self.confirmed(kiosk, incarnation), self._proofs(kiosk, incarnation)
         for signed in notes:
             signer, confirmation = check_note(signed, Confirmation, roster)
-            if signer != kiosk:
-                raise FleetError(f"the report holds a confirmation that {signer.name} signed")
-            table = self._confirmations(kiosk, confirmation.incarnation)
-            if not table.get(confirmation.order):
-                table.put(Confirmed(confirmation, signed), confirmation.order)
+            if (signer, confirmation.incarnation) != (kiosk, incarnation):
+                raise FleetError("the report holds a confirmation that is not its own")
+            if confirmation.order not in known:
+                proofs.put(signed, f"{confirmation.order} {confirmation.audit_sequence}")
 
-    def _confirmations(self, kiosk: Member, incarnation: str | None) -> SealedTable[Confirmed]:
+    def _proofs(self, kiosk: Member, incarnation: str | None) -> SealedTable[SignedNote]:
         """A restore may bring a customer back, so each incarnation confirms for itself."""
         topic = f"confirmed by {kiosk.id} in {incarnation}"
-        return SealedTable(self._store.database, self._store.sealer, topic, Confirmed)
+        return SealedTable(self._store.database, self._store.sealer, topic, SignedNote)

@@ -131,8 +131,7 @@ def _figures(counts: Counts) -> Figures:
 
 def _last_month(history: KioskHistory) -> Counts:
     """By the kiosk's own clock, so that one with the wrong date is still counted."""
-    days = sorted({tally.day for tally in history.tallies if tally.day <= history.latest.time})
-    month = days[-COMPARED_DAYS:]
+    month = history.working_days()[-COMPARED_DAYS:]
     return Counts.total(tally.counts for tally in history.tallies if tally.day in month)
 
 

@@ -137,7 +137,9 @@ class Relay:
     def _take_report(self, kiosk: Member, mailbox: Mailbox) -> None:
         report = self._read(kiosk, mailbox / files.REPORT, FieldReport)
         with self.store.transaction():
-            self.orders.take_confirmations(kiosk, report.confirmations, self.office.roster)
+            self.orders.take_confirmations(
+                kiosk, report.incarnation, report.confirmations, self.office.roster
+            )
             history = with_report(self.history(kiosk), report, iso_time(self.store.clock.now()))
             self._histories.put(history, kiosk.id)
         self.round(kiosk.name).reported = True
