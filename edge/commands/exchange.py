@@ -13,7 +13,7 @@ from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
 from edge.fleet.exchange import Exchange
 from edge.fleet.local_member import open_kiosk
-from edge.fleet.mailbox import KIOSKS_FOLDER, Mailbox, require_writable
+from edge.fleet.mailbox import KIOSKS_FOLDER, Mailbox, require_room, require_writable
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.store.sync_status import StickProgress, exchanging, show_progress, show_unmounted
@@ -65,6 +65,7 @@ def _visit(state: Path, stick: Path, exchange: Exchange) -> None:
     has_mailboxes = (stick / KIOSKS_FOLDER).is_dir()
     if has_mailboxes:
         require_writable(stick / KIOSKS_FOLDER)
+        require_room(stick)
     if (stick / "metadata").is_dir():
         with exchange.step("update"):
             if update(state, Source(stick)) == "updated":

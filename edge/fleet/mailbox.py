@@ -102,8 +102,12 @@ class Mailbox:
 
 
 def require_writable(folder: Path) -> None:
-    """Raise FleetError for a read-only or full stick. Finding that out writes nothing."""
+    """Raise FleetError for a read-only stick. Finding that out writes nothing."""
     if not os.access(folder, os.W_OK):
         raise FleetError("the stick is read-only: check its write switch, or use another")
+
+
+def require_room(folder: Path) -> None:
+    """Raise FleetError for a full stick."""
     if shutil.disk_usage(folder).free < LEAST_FREE_BYTES:
         raise FleetError("the stick is full: delete other files from it, or use a larger one")

@@ -213,6 +213,7 @@ def test_a_restore_voids_a_kiosks_confirmation_until_it_has_erased_again(bank, t
     assert north.get("ada") is None and bank.order("ada")["outstanding"] == []
 
 
+@pytest.mark.system
 @pytest.mark.parametrize("lost", ["some days", "everything"])
 def test_a_restored_head_office_gets_it_all_back_from_the_kiosks(bank, tmp_path, lost):
     north, south, east = bank.branches

@@ -7,7 +7,7 @@ from pathlib import Path
 from edge.errors import FleetError
 from edge.fleet import mailbox as files
 from edge.fleet.layout import served_files
-from edge.fleet.mailbox import Mailbox, Ticket, require_writable
+from edge.fleet.mailbox import Mailbox, Ticket, require_room, require_writable
 from edge.fleet.notes import read_note
 from edge.store.files import private_draft
 from edge.store.roster import HEAD_OFFICE, Member
@@ -37,13 +37,15 @@ class Stick:
 
     def fill(self, repo: Path | None) -> None:
         """Fill its mailboxes, and copy the repository onto it, or with None take that off."""
-        if self._kiosks:
-            with self._relay.round(str(self._folder)).noting_failure():
-                _copy_repository(repo, self._folder)
-        for kiosk, mailbox in self._kiosks.items():
-            with self._relay.round(kiosk.name).noting_failure():
-                mailbox.folder.mkdir(parents=True, exist_ok=True)
-                self._relay.fill(kiosk, mailbox, ALWAYS_BACKED_UP_BYTES)
+        if not self._kiosks:
+            return
+        with self._relay.round(str(self._folder)).noting_failure():
+            require_room(self._folder)  # only now, since emptying it may have made room
+            _copy_repository(repo, self._folder)
+            for kiosk, mailbox in self._kiosks.items():
+                with self._relay.round(kiosk.name).noting_failure():
+                    mailbox.folder.mkdir(parents=True, exist_ok=True)
+                    self._relay.fill(kiosk, mailbox, ALWAYS_BACKED_UP_BYTES)
 
     def _empty(self, name: str, new_kiosks: Sequence[Member]) -> None:
         office, mailbox = self._relay.office, Mailbox.on(self._folder, name)
