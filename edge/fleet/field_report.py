@@ -50,11 +50,15 @@ class FieldReport(Note, frozen=True, kw_only=True):
     lost_heads: tuple[Head, ...] = ()
     tallies: Annotated[tuple[Tally, ...], Meta(max_length=REPORTED_TALLIES)] = ()
     confirmations: tuple[SignedNote, ...] = ()
+    # Orders that are not confirmed for as long as a legal hold keeps some of their evidence.
+    held_orders: frozenset[str] = frozenset()
 
 
 def field_report(store: Store, ticket: Ticket, failures: Iterable[str]) -> FieldReport:
     """Gather a report, with the answers to a ticket and what has failed in this exchange."""
     facts = status(store.state, thorough=False)
+    orders = ticket.orders
+    held = frozenset(each for each in orders if store.evidence_folder.holds_any_of(orders[each]))
     return FieldReport(
         time=iso_time(store.clock.now()),
         software=version("penproof"),
@@ -70,7 +74,8 @@ def field_report(store: Store, ticket: Ticket, failures: Iterable[str]) -> Field
         audit_head=store.audit.head(),
         lost_heads=tuple(head for head in ticket.audit_heads if not _holds(store, head)),
         tallies=store.tallies.latest(),
-        confirmations=tuple(_confirmations(store, ticket)),
+        confirmations=tuple(_confirmations(store, {o: orders[o] for o in orders.keys() - held})),
+        held_orders=held,
     )
 
 
@@ -81,10 +86,10 @@ def _holds(store: Store, head: Head) -> bool:
     return False
 
 
-def _confirmations(store: Store, ticket: Ticket) -> Iterator[SignedNote]:
+def _confirmations(store: Store, orders: dict[str, bytes]) -> Iterator[SignedNote]:
     if not store.database.scrub(BUSY_TIMEOUT_S):
         return  # the journal may still hold the ink, so the next report will confirm
     when = iso_time(store.clock.now()), store.recovery.incarnation().id, store.audit.head().sequence
-    for order, digest in ticket.orders.items():
+    for order, digest in orders.items():
         if order in store.customers.read(digest).record.orders:
             yield sign_note(Confirmation(order, *when), store.identity.signing_key)

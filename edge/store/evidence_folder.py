@@ -40,6 +40,9 @@ class EvidenceFolder:
     def is_held(self, customer_id: str, transaction: str) -> bool:
         return _in_force(self._hold_file(customer_id, transaction))
 
+    def holds_any_of(self, digest: bytes) -> bool:
+        return any(map(_in_force, self._folder.glob(f"hold-{self._tag(digest)}*")))
+
     def all_held(self, customer_id: str | None = None) -> Iterator[Case]:
         """Yield what each hold keeps, of one customer or of all, leaving out the damaged."""
         whose = "" if customer_id is None else self._tag(customer_digest(customer_id))

@@ -50,8 +50,10 @@ class Branch:
             return store.identity.signing_key
 
     def everything(self):
+        """Every row of the store, but for the time at which a pack last came."""
         with Store.open(self.state) as store:
-            return list(store.database._connection().iterdump())
+            rows = store.database._connection().iterdump()
+            return [row for row in rows if "last news of the fleet" not in row]
 
     def export(self, *words):
         path = self.state.parent / f"{len(list(self.state.parent.glob('*.pack')))}.pack"

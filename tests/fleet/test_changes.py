@@ -127,7 +127,9 @@ def test_a_kiosk_that_is_behind_cannot_vouch_for_another(branches, tmp_path):
     assert north.status()["behind"] and south.status()["behind"]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.system) for seed in range(1, 12))])
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(seed, marks=pytest.mark.system) for seed in range(1, 12))]
+)
 def test_kiosks_agree_in_the_end_whatever_befalls_them_and_their_packs(branches, tmp_path, seed):
     rng, hub, packs, images = random.Random(seed), branches[0], [], {}
     for step in range(60):

@@ -11,10 +11,12 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.fleet.mailbox import Ticket
 from edge.fleet.notes import MAX_NOTE_BYTES, write_note
+from edge.kiosk.kiosk import Kiosk, Request
 from edge.store import sync_status
 from edge.store.roster import read_roster
 from edge.store.store import Store
 from edge.store.sync_status import StickProgress, stick_progress
+from firmware_bridge.synthetic import Writer
 from rigs.customers import populate
 from tests.fleet.branches import put_back, records_in, references, signatures
 from tests.fleet.helpers import assert_refused, served
@@ -211,6 +213,23 @@ def test_a_restore_voids_a_kiosks_confirmation_until_it_has_erased_again(bank, t
     assert north.get("ada") and bank.order("ada")["outstanding"] == ["north"]
     bank.round_trip()
     assert north.get("ada") is None and bank.order("ada")["outstanding"] == []
+
+
+def test_an_order_is_not_confirmed_while_a_legal_hold_keeps_evidence(bank):
+    north = bank.branches[0]
+    north.enroll("ada", 1)
+    with Kiosk(north.state) as kiosk:
+        kiosk.verify(Request("ada", "test", "file", "TX-1"), Writer(1).sign(take=5))
+    assert north.run("hold", "ada", "--transaction", "TX-1", "--reason", "a complaint").status == 0
+    bank.order_erasure("ada")
+    bank.sync(north)
+    bank.round_trip(north)
+    order = bank.order("ada")
+    assert (north.get("ada"), order["confirmed"], order["held"]) == (None, [], ["north"])
+    assert north.run("hold", "ada", "--transaction", "TX-1", "--release").status == 0
+    bank.round_trip(north)
+    order = bank.order("ada")
+    assert (order["confirmed"], order["held"]) == (["north"], [])
 
 
 @pytest.mark.system

@@ -43,6 +43,7 @@ def _in_words(order: OrderOverview) -> str:
     lists = {
         "confirmed": order.confirmed,
         "outstanding": order.outstanding,
+        "evidence kept by a legal hold at": order.held,
         "revoked before confirming": order.revoked,
         "still in these backups": order.backups,
     }

@@ -16,12 +16,14 @@ def order_overviews(relay: Relay, orders: Iterable[Order]) -> list[OrderOverview
         (backup, relay.orders.confirmed(backup.kiosk, backup.label.incarnation))
         for backup in relay.backups.all()
     ]
+    reports = {kiosk.name: h.latest for kiosk in relay.kiosks if (h := relay.history(kiosk))}
     overviews = []
     for order in orders:
         overview = OrderOverview(order.id, order.time)
         for kiosk, confirmed in kiosks:
             unconfirmed = overview.revoked if kiosk.revoked else overview.outstanding
             (overview.confirmed if order.id in confirmed else unconfirmed).append(kiosk.name)
+        overview.held.extend(name for name in reports if order.id in reports[name].held_orders)
         for backup, confirmed in backups:
             if backup.label.audit_head.sequence < confirmed.get(order.id, math.inf):
                 overview.backups.append(backup.file)

@@ -69,6 +69,7 @@ class OrderOverview(Struct, frozen=True):
     outstanding: list[str] = []
     backups: list[str] = []
     revoked: list[str] = []  # kiosks that never confirmed it, and now cannot
+    held: list[str] = []  # those of the outstanding where a legal hold keeps evidence
 
     @property
     def is_open(self) -> bool:
@@ -203,6 +204,7 @@ def _release_alerts(releases: Iterable[ReleaseOverview]) -> Iterable[Alert]:
 
 def _erasure_alerts(orders: Iterable[OrderOverview], now: datetime) -> Iterable[Alert]:
     overdue = [order for order in orders if days_since(order.time, now) > ERASURE_OVERDUE_DAYS]
-    for name in sorted({name for order in overdue for name in order.outstanding}):
-        since = min(order.time for order in overdue if name in order.outstanding)[:10]
+    late = [(n, order.time) for order in overdue for n in order.outstanding if n not in order.held]
+    for name in sorted({name for name, _ in late}):
+        since = min(time for each, time in late if each == name)[:10]
         yield Alert("erasure", name, f"has not confirmed an erasure that was ordered on {since}.")
