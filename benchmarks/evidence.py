@@ -77,14 +77,14 @@ def time_a_dispute(kiosk: Kiosk, file: Path) -> None:
     print(f"  export {exporting:.0f} ms, check {checking:.0f} ms; the file has {size:.1f} MB")
 
     expiring, batches = Transactions(kiosk.store, kiosk.referrals, keep_days=0), []
-    while kiosk.store.database.value("SELECT 1 FROM evidence"):
+    while kiosk.store.database.value("SELECT 1 FROM evidence LIMIT 1"):
         batches.append(cpu_ms(expiring.remove_expired))
     print(f"  a batch of expiry: median {np.median(batches):.1f} ms, most {max(batches):.1f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--transactions", type=int, default=720)
+    parser.add_argument("--transactions", type=int, default=480)
     args = parser.parse_args()
     print(f"signatures of {np.mean([len(ink(n, 0)) for n in range(len(WRITERS))]):.0f} samples")
     for visits, who in ((12, "customers who come monthly"), (1, "customers who come once")):

@@ -25,6 +25,8 @@ from edge.store.store import Store
 from edge.store.vaults import Vault
 
 SALT_BYTES = 16
+# Evidence expires in steps of a thousandth of its time, to spare the card and the audit log.
+EXPIRY_STEPS = 1000
 
 
 class Transactions:
@@ -96,12 +98,13 @@ class Transactions:
         """Destroy one batch of expired evidence. Say whether there was any."""
         store = self._store
         kept_before = store.clock.elapsed_s() - self._keep_s
+        if step_s := self._keep_s / EXPIRY_STEPS:
+            kept_before -= kept_before % step_s
         # A restore may have lost a hold, so nothing expires until somebody has taken stock.
-        if not store.evidence.due(kept_before) or store.recovery.behind:
+        if not store.evidence.has_older(kept_before) or store.recovery.behind:
             return False
         with store.transaction():
-            due = store.evidence.due(kept_before)
-            if expired := sum(store.evidence.expire(pseudonym, kept_before) for pseudonym in due):
-                store.audit.append("evidence-expired", actor="kiosk", detail=f"{expired} attempts")
+            if count := store.evidence.expire(kept_before):
+                store.audit.append("evidence-expired", actor="kiosk", detail=f"{count} items")
         store.tidy()
         return True

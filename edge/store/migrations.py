@@ -60,10 +60,14 @@ EVIDENCE_TABLES = (
     " WITHOUT ROWID",
     # As in `keys`, rows are only appended, or overwritten at the same length.
     "CREATE TABLE evidence_keys (number INTEGER PRIMARY KEY, sealed BLOB)",
-    # `kept_since` is the clock's elapsed time for an attempt, and NULL for a part.
+    "CREATE TABLE evidence_contents (number INTEGER PRIMARY KEY, sealed BLOB)",
+    # `kept_since` is the clock's elapsed time at the last attempt that needed it.
     "CREATE TABLE evidence (number INTEGER PRIMARY KEY, pseudonym INTEGER, tag TEXT,"
-    " kept_since REAL, sealed BLOB, UNIQUE (pseudonym, tag))",
-    "CREATE INDEX evidence_by_age ON evidence (kept_since) WHERE kept_since IS NOT NULL",
+    " kept_since REAL, UNIQUE (pseudonym, tag))",
+    "CREATE INDEX evidence_by_age ON evidence (kept_since)",
+    "CREATE TRIGGER evidence_is_wiped AFTER DELETE ON evidence BEGIN"
+    " UPDATE evidence_keys SET sealed = zeroblob(length(sealed)) WHERE number = old.number;"
+    " DELETE FROM evidence_contents WHERE number = old.number; END",
 )
 
 Step = Callable[["Store"], str | None]

@@ -46,7 +46,7 @@ class Store:
         self.customers = Customers(database, key, sealer, self.tombstones)
         self.audit = AuditLog(database, sealer, self.customers, self.clock)
         self.recovery = Recovery(database, sealer, self.audit, self.clock)
-        self.evidence = KeptEvidence(database, self.customers.vaults, self.customers.tag)
+        self.evidence = KeptEvidence(database, self.customers.tag)
         self.evidence_folder = EvidenceFolder(state, sealer, self.customers.tag)
         self.activity = Activity(database, sealer, self.customers, self.clock)
         self.consent_texts = SealedTable(database, sealer, "consent text", str)  # by their hashes

@@ -20,7 +20,7 @@ def kept(kiosk, customer="ada"):
 
 
 def rows(kiosk):
-    return kiosk.store.database.value("SELECT count(*) FROM evidence")
+    return kiosk.store.database.value("SELECT count(*) FROM evidence_contents")
 
 
 def hold(kiosk, transaction="TX-1"):
@@ -75,7 +75,7 @@ def test_an_erasure_wipes_the_evidence_and_the_reason(kiosk):
     secrets = Secrets(kiosk)
     kiosk.erase("ada", actor="test")
     assert (rows(kiosk), kept(kiosk)) == (0, [])
-    assert kiosk.store.customers.vaults.at(1) is None  # under whose key all of theirs are sealed
+    assert secrets.keys_left() == 0
     for content in (SUMMARY, "Her son", "TX-1"):
         assert secrets.files_that_open_to(content.encode()) == []
     for entry in kiosk.store.audit.entries():
@@ -142,7 +142,7 @@ def test_damage_to_one_customers_evidence_spares_the_rest_and_still_expires(kios
     hold(kiosk)
     (file,) = (kiosk.state / "evidence").glob("hold-*")
     file.write_bytes(file.read_bytes()[:-1])
-    flip_byte(kiosk.store.database, "evidence", "pseudonym = 1")
+    flip_byte(kiosk.store.database, "evidence_contents", "number = 7")
     with pytest.raises(DamagedRecord):
         cases.gather_case(kiosk.store, "ada", "TX-1")
     assert any(file.name in problem for problem in status(kiosk.state)["problems"])

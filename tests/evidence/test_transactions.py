@@ -1,6 +1,8 @@
 import dataclasses
 import hashlib
 import shutil
+import subprocess
+import sys
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -16,9 +18,11 @@ from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import issue_receipt, read_receipt
 from edge.kiosk.restore import restore
 from edge.store.backup import back_up
+from edge.store.transactions_format_1 import close_decided_referrals
+from firmware_bridge import write_signature
 from tests.evidence.support import DOCUMENT_SHA256, SUMMARY, attempt, claims, payment
 from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import later, references, request
+from tests.kiosk.support import PENPROOF, later, references, request
 
 FIRST_RELEASE = Path(__file__).parents[1] / "first_release" / "made"
 
@@ -177,3 +181,24 @@ def test_a_first_release_receipt_checks_and_its_transaction_is_found(tmp_path):
                 unicodedata.normalize(form, old.transaction)
             )
             assert claims(kiosk, issue_receipt(entry, identity)) == replace(old, time_trusted=False)
+
+
+def test_an_upgrade_closes_a_referral_whose_transaction_was_decided(kiosk):
+    decided, undecided = attempt(kiosk, "refer"), attempt(kiosk, request=payment("TX-2"))
+    facts = {"customer": "ada", "transaction": "TX-1", "decision": "reject"}
+    kiosk.store.audit.append("settled", actor="teller", **facts)  # as the first release left it
+    assert decided.sequence in kiosk.referrals.numbers()
+    close_decided_referrals(kiosk.store)
+    assert kiosk.referrals.numbers() == [undecided.sequence]
+
+
+def test_verify_imports_pyjwt_only_when_it_prints_a_receipt(kiosk, tmp_path):
+    write_signature(later(0), tmp_path / "ink.csv")
+    words = ["verify", "ada", tmp_path / "ink.csv", "--transaction", "T", "--state", kiosk.state]
+    ran = subprocess.run(
+        [sys.executable, "-X", "importtime", PENPROOF, *words], capture_output=True
+    )
+    imported = {line.split(b"|")[-1].strip() for line in ran.stderr.splitlines()}
+    assert len(kiosk.store.audit.of_transaction("T")) == 1
+    assert b"edge.kiosk.receipts" in imported
+    assert not imported & {b"jwt", b"pyrage"}
