@@ -155,6 +155,7 @@ def test_kiosks_agree_in_the_end_whatever_befalls_them_and_their_packs(branches,
         for spoke in branches[1:]:
             swap(spoke, hub)
     assert branches[0].records() == branches[1].records() == branches[2].records()
+    swap(branches[1], hub)  # which acknowledges the last of it
     assert (
         contents(hub.send(branches[1]), branches[1]) == contents(branches[1].send(hub), hub) == []
     )

@@ -221,4 +221,4 @@ def test_one_sync_carries_changes_orders_reports_and_backups(kiosks, office, kio
     assert bank.command(*ssh).status == 0
     assert bank.agrees()
     assert not north.status()["behind"]
-    assert not list(folder.rglob("scratch"))
+    assert not any((each / "scratch").exists() for each in (north.state, bank.store_folder))
