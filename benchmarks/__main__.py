@@ -9,7 +9,7 @@ from benchmarks.peers import CORPORA, ROOT
 
 RESULTS = ROOT / "build" / "benchmarks"
 QUICK = {
-    "accuracy": ["accuracy", "development"],
+    "accuracy": ["accuracy"],
     "training": ["training"],
     "speed": ["speed"],
     "reader": ["reader"],
@@ -22,7 +22,7 @@ QUICK = {
 LONG = {
     "tablets": ["accuracy", "tablets"],
     "ablation": ["accuracy", "ablation"],
-    "disjoint": ["accuracy", "disjoint"],
+    "updates": ["accuracy", "updates", "peer"],
     "test-sets": ["accuracy", "test"],
     "wire": ["wire", CORPORA / "svc2004/Task2"],
     "replay": ["replay", CORPORA / "svc2004/Task1", CORPORA / "susig/VisualSubCorpus"],

@@ -1,39 +1,41 @@
-"""The accuracy tables of docs/accuracy.md. With no argument, those on the development sets."""
+"""The accuracy tables of docs/accuracy.md. With no argument, the main ones."""
 
 import argparse
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from benchmarks.peers import CORPORA, channels, run_peer
+from benchmarks.peers import CORPORA, channels, dtw_distance
 from edge import Signature, Verifier
 from edge.policy.enrolment import EnrolmentRefused, check_references
-from edge.scoring import alignment, habits, ivector
+from edge.scoring import grip, ivector
+from edge.scoring.habits import HabitSettings
+from edge.scoring.measures import PRESSURE_MEASURES
+from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_underline
 from trainer import starter
-from trainer.corpus import Writer, load_corpus, synthetic_corpus
-from trainer.evaluation import evaluate, score_adapting, score_corpus, summarise
-from trainer.evaluation.figures import cllr
-from trainer.evaluation.protocol import WriterScores, pooled
+from trainer.corpus import load_corpus, synthetic_corpus
+from trainer.evaluation import score_adapting, score_corpus, summarise
+from trainer.evaluation.figures import cllr, equal_error_rate
+from trainer.evaluation.protocol import pooled
 from trainer.fitting.fusion import FusionPlan, fit_fusion
-from trainer.recipes import FUSED, I_VECTOR
-from trainer.training import fit_files, train, uncalibrated
+from trainer.recipes import FUSED
+from trainer.training import uncalibrated
 
-DEVELOPMENT = {
+FOLDERS = {
     "Task 1": "svc2004/Task1",
     "Visual": "susig/VisualSubCorpus",
-    "sample": "svc2004/sample",
+    "Task 2": "svc2004/Task2",
+    "Blind": "susig/BlindSubCorpus",
 }
-TEST = {"Task 2": "svc2004/Task2", "Blind": "susig/BlindSubCorpus"}
-LARGE = ["Task 1", "Visual"]
-EVERY_STRANGER = 10_000
-SYNTHETIC_WRITERS = 100
-OUTCOMES = ("Skilled EER", "Genuine accepted", "Skilled accepted")
+DEVELOPMENT = ["Task 1", "Visual", "Task 2"]
+SECOND_SITTING = 10  # in each of those, a writer's genuine signatures from this one on
+STRANGERS = 250  # for each writer: 10,000 attempts or more, enough to show 0.1%
 
 
 @cache
 def corpus(name):
-    return load_corpus(CORPORA / (DEVELOPMENT | TEST)[name])
+    return load_corpus(CORPORA / FOLDERS[name])
 
 
 def heading(*columns):
@@ -54,11 +56,6 @@ def eer(figures):
     return share(figures.skilled_eer, figures.skilled_eer_interval)
 
 
-def outcomes(figures):
-    kinds = (figures.genuine, figures.skilled)
-    return eer(figures), *(share(each.accepted, each.accepted_interval) for each in kinds)
-
-
 def refused(verifier, writers):
     count = 0
     for writer in writers:
@@ -69,62 +66,111 @@ def refused(verifier, writers):
     return f"{count} of {len(writers)}"
 
 
+def accepted(verifier, scores):
+    return 100 * np.mean(np.asarray(scores) >= verifier.thresholds.accept)
+
+
+def peer_eer(name):
+    """By dtaidistance's mean distance to five references, over the root of their own."""
+    distance, genuine, skilled = dtw_distance(), [], []
+    for writer in corpus(name):
+        ink = [channels(each) for each in (*writer.genuine, *writer.forgeries)]
+        means = np.array([np.mean([distance(probe, each) for each in ink[:5]]) for probe in ink])
+        scores = -means / np.sqrt(means[:5].mean())
+        genuine += [*scores[5 : len(writer.genuine)]]
+        skilled += [*scores[len(writer.genuine) :]]
+    return equal_error_rate(np.array(genuine), np.array(skilled))
+
+
 def defaults(names):
-    """What a kiosk does as shipped."""
+    """What a kiosk does as shipped, with updates off."""
     verifier = Verifier.load()
-    results = [evaluate(verifier, corpus(name), 5, EVERY_STRANGER) for name in names]
+    scored = [score_corpus(verifier, corpus(name), 5, STRANGERS) for name in names]
+    results = [summarise(each, verifier.thresholds) for each in scored]
     heading("Starter, 5 references", *names)
     row("Skilled EER", *map(eer, results))
-    row("Random EER", *(share(each.random_eer, each.random_eer_interval) for each in results))
+    row("Random EER", *(f"{each.random_eer:.2f}" for each in results))
+    if names == DEVELOPMENT:
+        later = ([writer.genuine[SECOND_SITTING - 5 :] for writer in each] for each in scored)
+        row("Second sitting accepted", *(f"{accepted(verifier, each):.1f}" for each in later))
     for kind in ("genuine", "skilled", "random"):
         ends = [getattr(each, kind) for each in results]
         row(f"{kind.title()} accepted", *(share(e.accepted, e.accepted_interval) for e in ends))
-        row(f"{kind.title()} rejected", *(share(e.rejected, e.rejected_interval) for e in ends))
-        row(f"{kind.title()}, in five tries", *(f"{e.accepted_in_five_tries:.2f}" for e in ends))
+        row(f"{kind.title()} rejected", *(f"{e.rejected:.2f}" for e in ends))
+    row("Skilled, in five tries", *(f"{e.skilled.accepted_in_five_tries:.2f}" for e in results))
     row("Random forgeries tried", *(each.random.attempts for each in results))
+    for point in ("strict", "lenient"):
+        other = Verifier.load(operating_point=point)
+        rates = [[accepted(other, pooled(s, k)) for k in ("genuine", "skilled")] for s in scored]
+        row(f"`{point}`: genuine / skilled", *("{:.1f} / {:.2f}".format(*r) for r in rates))
     row("Refused at enrolment", *(refused(verifier, corpus(name)) for name in names))
 
 
-def adapting(verifier, writers, forgeries_first=False):
-    first, *others = score_adapting(verifier, writers, 5, 0, forgeries_first)
-    return summarise(first, verifier.thresholds, *others)
-
-
-def updates(names):
-    verifier = Verifier.load()
-    heading("Starter, updates on", *OUTCOMES)
-    for name in names:
-        row(f"{name}, forgeries at random", *outcomes(adapting(verifier, corpus(name))))
-        row(f"{name}, forgeries first", *outcomes(adapting(verifier, corpus(name), True)))
-
-
-def peer(name, references):
-    """dtaidistance's mean distance to the references, over the root of their own."""
-    ink, jobs = [], []
-    for writer in corpus(name):
-        start = len(ink)
-        ink += map(channels, [*writer.genuine, *writer.forgeries])
-        jobs += [[probe, *range(start, start + references)] for probe in range(start, len(ink))]
-    distances, scores = run_peer("dtw", ink, jobs=jobs)["distances"].mean(axis=1), []
-    for writer in corpus(name):
-        ends = np.cumsum([references, len(writer.genuine) - references, len(writer.forgeries)])
-        own, genuine, skilled, distances = np.split(distances, ends)
-        scale = -np.sqrt(own.mean())
-        scores.append(WriterScores(writer.name, genuine / scale, skilled / scale, np.array([])))
-    return summarise(scores, Verifier.load().thresholds)
-
-
 def development():
-    defaults(list(DEVELOPMENT))
-    updates(LARGE)
-    heading("Starter", *OUTCOMES)
-    for name in LARGE:
-        for count in (3, 10, 12):
-            figures = evaluate(Verifier.load(), corpus(name), count, 0)
-            row(f"{name}, {count} references", *outcomes(figures))
-        for point in ("strict", "lenient"):
-            figures = evaluate(Verifier.load(operating_point=point), corpus(name), 5, 0)
-            row(f"{name}, `{point}`", *outcomes(figures))
+    defaults(DEVELOPMENT)
+
+
+def test():
+    """For a finished candidate only: every look at this corpus wears it out."""
+    defaults(["Blind"])
+
+
+def peer():
+    heading("Skilled EER", *DEVELOPMENT)
+    row("dtaidistance", *(f"{peer_eer(name):.2f}" for name in DEVELOPMENT))
+
+
+def updates():
+    verifier = Verifier.load()
+    heading("Updates on: EER / genuine / skilled accepted", *DEVELOPMENT)
+    for label, forgeries_first in ("Forgeries at random", False), ("Forgeries first", True):
+        cells = []
+        for name in DEVELOPMENT:
+            first, *others = score_adapting(verifier, corpus(name), 5, 0, forgeries_first)
+            figures = summarise(first, verifier.thresholds, *others)
+            rates = figures.skilled_eer, figures.genuine.accepted, figures.skilled.accepted
+            cells.append("{:.2f} / {:.1f} / {:.2f}".format(*rates))
+        row(label, *cells)
+
+
+def second_sitting(label, references=range(5), to_references=None, to_probes=None, skip=0):
+    """A row for the second sitting, less its first `skip`, with the ink changed as given."""
+    verifier, cells = Verifier.load(), []
+    for name in DEVELOPMENT:
+        genuine, skilled = [], []
+        for writer in corpus(name):
+            enrolled = [writer.genuine[at] for at in references]
+            template = verifier.enroll(map(to_references, enrolled) if to_references else enrolled)
+            later = writer.genuine[SECOND_SITTING + skip :]
+            for scores, probes in (genuine, later), (skilled, writer.forgeries):
+                changed = map(to_probes, probes) if to_probes else probes
+                scores += [verifier.verify(template, each).score for each in changed]
+        cells.append(f"{accepted(verifier, genuine):.1f} / {accepted(verifier, skilled):.2f}")
+    row(label, *cells)
+
+
+def growth():
+    heading("Second sitting / skilled accepted", *DEVELOPMENT)
+    for count in (3, 5, 7, 10):
+        second_sitting(f"{count} references", range(count))
+    for count in (0, 1, 3):
+        confirmed = range(SECOND_SITTING, SECOND_SITTING + count)
+        second_sitting(f"5 and {count} confirmed, last seven", [*range(5), *confirmed], skip=3)
+
+
+def slips():
+    rng = np.random.default_rng(0)
+    heading("Second sitting / skilled accepted", *DEVELOPMENT)
+    second_sitting("A dot before", to_probes=partial(with_dot, rng=rng, before=0))
+    second_sitting("A dot after", to_probes=partial(with_dot, rng=rng))
+    second_sitting(
+        "A dot made midway, and not last",
+        to_references=partial(with_dot, rng=rng),
+        to_probes=lambda ink: with_dot(ink, rng, len(ink.stroke_starts) // 2),
+    )
+    second_sitting("An underline added", to_probes=partial(with_underline, rng=rng))
+    second_sitting("An underline left out", to_references=partial(with_underline, rng=rng))
+    second_sitting("A false start", to_probes=partial(with_false_start, rng=rng))
 
 
 def on_tablet(ink, rate_hz, grid, pressure_curve):
@@ -139,95 +185,50 @@ def on_tablet(ink, rate_hz, grid, pressure_curve):
 
 
 def tablets():
-    """References as recorded, and probes as from another tablet."""
-    heading("Probes", *OUTCOMES)
-    for label, tablet in {
-        "200 Hz, another pressure curve": (200, 5000, 0.6),
-        "60 Hz, no pressure": (60, 5000, None),
-        "300 steps across the signature": (100, 300, 1),
+    """References as recorded, and probes as from another tablet or with a channel left out."""
+    heading("Second sitting / skilled accepted", *DEVELOPMENT)
+    for label, change in {
+        "Another model: 200 Hz, other pressure curve": lambda ink: on_tablet(ink, 200, 5000, 0.6),
+        "Another model: 60 Hz, no pressure": lambda ink: on_tablet(ink, 60, 5000, None),
+        "Another model: 300 steps across": lambda ink: on_tablet(ink, 100, 300, 1),
+        "The model's name left out": partial(replace, device=None),
+        "Pressure and tilt left out": partial(replace, pressure=None, tilt=None),
     }.items():
-        for name in LARGE:
-            writers = [
-                Writer(
-                    each.name,
-                    [*each.genuine[:5], *(on_tablet(ink, *tablet) for ink in each.genuine[5:])],
-                    [on_tablet(ink, *tablet) for ink in each.forgeries],
-                )
-                for each in corpus(name)
-            ]
-            row(f"{name}, {label}", *outcomes(evaluate(Verifier.load(), writers, 5, 0)))
+        second_sitting(label, to_probes=change)
+    bare = partial(replace, pressure=None, tilt=None)
+    second_sitting("No pressure or tilt on either side", to_references=bare, to_probes=bare)
 
 
 def ablation():
     """The starter's scorers, with the fusion refitted on synthetic writers less one part."""
     plan, files = FusionPlan(), Verifier.load().bundle.files
-    trials = FUSED.rehearse(synthetic_corpus(starter.SEEDS), plan, np.random.default_rng(0))
-    path = ("timing", "rhythm")
+    trials = FUSED.rehearse(synthetic_corpus(starter.SEEDS[:100]), plan, np.random.default_rng(0))
     parts = {
-        "nothing": (),
-        "i-vector, both back ends": ivector.MEASURES,
-        "i-vector, WCCN cosine": ("style_angle",),
-        "i-vector, SVM": ("style_margin",),
-        "alignment": (*alignment.MEASURES, *alignment.PRESSURE_MEASURES, "steadiness"),
-        "the path's shape": path,
-        "pressure": alignment.PRESSURE_MEASURES,
-        "steadiness": ("steadiness",),
-        "global habits": habits.MEASURES,
+        "Nothing": (),
+        "The best movements": ("best_shape", "best_timing", "best_pressure"),
+        "Slowness and hesitation": ("slowness", "hesitation"),
+        "The writer's steadiness": ("steadiness",),
+        "Habits": HabitSettings().evidence,
+        "The course of pressure": PRESSURE_MEASURES,
+        "Force and tilt": (grip.FORCE, grip.TILT),
+        "The i-vector": ivector.MEASURES,
     }
-    heading("Left out", *(f"{name} {what}" for name in DEVELOPMENT for what in ("EER", "Cllr")))
+    heading("Left out: EER / Cllr", *DEVELOPMENT)
     for part, names in parts.items():
         kept = replace(plan, evidence=tuple(name for name in plan.evidence if name not in names))
         verifier = Verifier(uncalibrated(FUSED, files | {"fusion.npz": fit_fusion(trials, kept)}))
         cells = []
         for name in DEVELOPMENT:
-            # Enrolling from either end of each series doubles the trials.
-            reverse = [replace(each, genuine=each.genuine[::-1]) for each in corpus(name)]
-            scores = score_corpus(verifier, [*corpus(name), *reverse], 5, 0)
-            cells += [
-                f"{summarise(scores, verifier.thresholds).skilled_eer:.2f}",
-                f"{cllr(pooled(scores, 'genuine'), pooled(scores, 'skilled')):.3f}",
-            ]
+            scores = score_corpus(verifier, corpus(name), 5, 0)
+            both = pooled(scores, "genuine"), pooled(scores, "skilled")
+            cells.append(f"{equal_error_rate(*both):.2f} / {cllr(*both):.3f}")
         row(part, *cells)
 
 
-def disjoint(folds=3):
-    """Fit on the development sets less a third of their writers, and score those."""
-    made_up = synthetic_corpus(starter.SEEDS[:SYNTHETIC_WRITERS])
-    scores = {name: [] for name in DEVELOPMENT}
-    for fold in range(folds):
-        others = [w for n in DEVELOPMENT for at, w in enumerate(corpus(n)) if at % folds != fold]
-        verifier = Verifier(uncalibrated(FUSED, fit_files([*others, *made_up], FUSED, seed=0)))
-        for name in DEVELOPMENT:
-            scores[name] += score_corpus(verifier, corpus(name)[fold::folds], 5, 0)
-    heading("Writer-disjoint, 5 references", *DEVELOPMENT)
-    row("Skilled EER", *(eer(summarise(each, verifier.thresholds)) for each in scores.values()))
-
-
-def test():
-    """For a finished candidate only: every look at these corpora wears them out."""
-    defaults(list(TEST))
-    updates(list(TEST))
-    writers = [writer for name in DEVELOPMENT for writer in corpus(name)]
-    made_up = synthetic_corpus(starter.SEEDS[:SYNTHETIC_WRITERS])
-    fitted = Verifier(train(writers, FUSED, extra=made_up)[0])
-    systems = {
-        "`fused`, development sets and synthetic": fitted,
-        "`fused`, the starter": Verifier.load(),
-        "`i-vector`, Task 1": Verifier(train(corpus("Task 1"), I_VECTOR)[0]),
-    }
-    protocols = [("Task 2", 5), ("Task 2", 10), ("Blind", 5)]
-    heading("Skilled EER", *(f"{name}, {count} references" for name, count in protocols))
-    for label, verifier in systems.items():
-        row(label, *(eer(evaluate(verifier, corpus(name), n, 0)) for name, n in protocols))
-    row("dtaidistance", *(eer(peer(*protocol)) for protocol in protocols))
-    heading("Fitted on the development sets, Task 2", *OUTCOMES)
-    row("Updates off", *outcomes(evaluate(fitted, corpus("Task 2"), 5, 0)))
-    row("Forgeries at random", *outcomes(adapting(fitted, corpus("Task 2"))))
-    row("Forgeries first", *outcomes(adapting(fitted, corpus("Task 2"), True)))
-
-
 if __name__ == "__main__":
-    tables = {each.__name__: each for each in (development, tablets, ablation, disjoint, test)}
+    tables = development, growth, slips, tablets, updates, ablation, peer, test
+    by_name = {each.__name__: each for each in tables}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", nargs="?", choices=tables, default="development")
-    tables[parser.parse_args().table]()
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(by_name))
+    for table in parser.parse_args().tables or ["development", "growth", "slips"]:
+        by_name[table]()

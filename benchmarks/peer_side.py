@@ -1,4 +1,4 @@
-"""What runs in the peers' own environment: `peer_side.py JOB INPUT.npz OUTPUT.npz`."""
+"""What runs in the peers' own environment: `peer_side.py INPUT.npz OUTPUT.npz`."""
 
 import sys
 import time
@@ -8,18 +8,6 @@ import numpy as np
 
 def series(data):
     return np.split(data["frames"].astype(float), data["ends"][:-1])
-
-
-def dtw(data):
-    """dtaidistance's C distance from each probe to each of its references."""
-    from dtaidistance.dtw_ndim import distance_fast
-
-    ink, distances, seconds = series(data), [], []
-    for probe, *references in data["jobs"]:
-        start = time.process_time()
-        distances.append([distance_fast(ink[probe], ink[each]) for each in references])
-        seconds.append(time.process_time() - start)
-    return {"distances": distances, "seconds": seconds}
 
 
 def ivector(data):
@@ -45,5 +33,5 @@ def ivector(data):
 
 
 if __name__ == "__main__":
-    job, source, target = sys.argv[1:]
-    np.savez(target, **{"dtw": dtw, "ivector": ivector}[job](dict(np.load(source))))
+    source, target = sys.argv[1:]
+    np.savez(target, **ivector(dict(np.load(source))))

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.peers import CORPORA, channels, run_peer
+from benchmarks.peers import CORPORA, channels, dtw_distance, run_bob
 from edge import Verifier
 from edge.arrays import from_npz
 from edge.bundle import STARTER
@@ -38,22 +38,29 @@ def timed(work, *arguments):
 
 
 def verification(verifier, corpus, rounds):
-    """Milliseconds for each probe, ours and dtaidistance's, and each probe's writer's length."""
-    ink, jobs, pairs, lengths = [], [], [], []
+    """Milliseconds for each probe, ours and dtaidistance's, and each probe's writer's length.
+
+    The two take turns probe by probe, so each finds the processor's caches full of the other.
+    """
+    distance, turns, lengths = dtw_distance(), [], []
     for writer in corpus:
         own = [*writer.genuine, *writer.forgeries]
-        template = verifier.enroll(own[:REFERENCES])
-        references = range(len(ink), len(ink) + REFERENCES)
-        for index, probe in enumerate(own[REFERENCES:], len(ink) + REFERENCES):
-            jobs.append([index, *references])
-            pairs.append((template, probe))
+        template, series = (
+            verifier.enroll(own[:REFERENCES]),
+            [channels(each) for each in own],
+        )
+        for probe, theirs in zip(own[REFERENCES:], series[REFERENCES:], strict=True):
+            turns.append((template, probe, series[:REFERENCES], theirs))
             lengths.append(np.mean([len(each) for each in own[:REFERENCES]]))
-        ink += map(channels, own)
-    ours, theirs = [], []
-    for _ in range(rounds):
-        ours.append([timed(verifier.verify, *pair) for pair in pairs])
-        theirs.append(run_peer("dtw", ink, jobs=jobs)["seconds"])
-    return 1e3 * np.min(ours, axis=0), 1e3 * np.min(theirs, axis=0), np.array(lengths)
+
+    def peer(references, probe):
+        return [distance(probe, each) for each in references]
+
+    seconds = [
+        [(timed(verifier.verify, *turn[:2]), timed(peer, *turn[2:])) for turn in turns]
+        for _ in range(rounds)
+    ]
+    return *(1e3 * np.min(seconds, axis=0).T), np.array(lengths)
 
 
 def ivectors(bundle, signatures, rounds):
@@ -74,7 +81,7 @@ def ivectors(bundle, signatures, rounds):
     ours, theirs = [], []
     for _ in range(rounds):
         ours.append([timed(extract), timed(iterate)])
-        peer = run_peer("ivector", ink, **mixture, **matrix)
+        peer = run_bob(ink, **mixture, **matrix)
         theirs.append(peer["seconds"])
     np.testing.assert_allclose(extract(), peer["ivectors"], atol=2e-3)  # the same work was done
     size = "{} x {}".format(*matrix["matrix"].shape[::2])

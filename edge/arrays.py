@@ -29,3 +29,8 @@ def to_npz(**arrays: Any) -> bytes:
 def unit(vectors: Array) -> Array:
     """Scaled to length 1 along the last axis."""
     return np.asarray(vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-20)[..., None])
+
+
+def total(values: Array) -> float:
+    """The sum of (n,) values. On a few hundred, `ndarray.sum` spends most of its time elsewhere."""
+    return float(np.add.reduce(values))

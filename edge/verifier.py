@@ -6,13 +6,12 @@ from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 
-from edge.arrays import Arrays
 from edge.bundle import STARTER, Bundle, BundleError, read_bundle, self_test
 from edge.bundle.manifest import Decision
 from edge.features.trajectory import trajectory_of
 from edge.scoring.alignment import AlignmentScorer
 from edge.scoring.differences import Differences, differences
-from edge.scoring.model import Descriptions, Model, reference_count
+from edge.scoring.model import Descriptions, Model, Reading, reference_count
 from edge.scoring.personal import PERSONAL, unpack
 from edge.scoring.scorer import Evidence
 from edge.template import Template, TemplateError
@@ -109,8 +108,7 @@ class Verifier:
 
     def verify(self, template: Template, signature: Signature | Prepared) -> Result:
         """Score a signature against a template. Raises `UnusableSignature` or `TemplateError`."""
-        evidence = self._model.compare(self._parts(template), self._describe(signature))
-        score = self._model.score(evidence)
+        score, evidence, _ = self._read(template, signature)
         if not math.isfinite(score):
             raise UnusableSignature("the signature cannot be scored")
         decision = self.thresholds.decide(score)
@@ -124,11 +122,24 @@ class Verifier:
         It gives None for a bundle that aligns nothing, such as recipe `i-vector`'s, and raises
         what `verify` raises.
         """
-        parts, scorer = self._parts(template), self._model.scorers.get("alignment")
+        strokes, scorer = (
+            self._read(template, signature).strokes,
+            self._model.scorers.get("alignment"),
+        )
         if not isinstance(scorer, AlignmentScorer):
             return None
-        trajectory = trajectory_of(signature, self._model.settings.trajectory)
-        return differences(scorer, parts["alignment"], signature, trajectory)
+        trajectory = trajectory_of(signature, self._model.settings.trajectory, strokes)
+        return differences(scorer, template.parts["alignment"], trajectory)
+
+    def nearest(self, references: Iterable[Signature | Prepared], signature: Signature) -> int:
+        """Return the index of the reference that a signature is most like.
+
+        Raises `UnusableSignature`.
+        """
+        model, probe = self._model, self._describe(signature)
+        alone = (model.enroll([self._describe(each)] * MIN_REFERENCES) for each in references)
+        scores = [model.score(model.compare(template, probe)) for template in alone]
+        return scores.index(max(scores))
 
     def agreement(self, references: Iterable[Signature | Prepared]) -> list[float]:
         """The score of each of three or more references against the others."""
@@ -138,10 +149,11 @@ class Verifier:
             for at, each in enumerate(described)
         ]
 
-    def _parts(self, template: Template) -> dict[str, Arrays]:
+    def _read(self, template: Template, signature: Signature | Prepared) -> Reading:
         if template.bundle != self.bundle.digest:
             raise TemplateError("another bundle made this template; enrol its references anew")
-        return template.parts
+        ink = signature if isinstance(signature, Signature) else signature.signature
+        return self._model.read(template.parts, ink, self._describe(signature))
 
     def _describe(self, signature: Signature | Prepared) -> Descriptions:
         if isinstance(signature, Signature):

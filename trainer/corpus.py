@@ -141,7 +141,7 @@ def _made_up(seed: int, index: int) -> Signature:
 
 @lru_cache(maxsize=1)
 def _synthetic_ink(seed: int) -> list[Signature]:
-    hand, tablet = synthetic.Writer(seed), synthetic.Tablet(seed)
+    hand, tablet = synthetic.Writer(seed, grip=True), synthetic.Tablet(seed)
     genuine = [hand.sign(day, take) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
     forgeries = [hand.forge(take) for take in range(_SYNTHETIC_FORGERIES)]
     return [tablet.record(ink) for ink in genuine + forgeries]

@@ -7,22 +7,34 @@ from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from numpy.random import default_rng
 
 from edge.bundle import MANIFEST, Bundle, BundleError, Manifest, OperatingPoint, self_test
 from edge.bundle.manifest import Agreement, File, parse_manifest
 from edge.scoring.model import Model, Settings
 from firmware_bridge import synthetic
+from firmware_bridge.synthetic import slips
 
 DEFAULT_OPERATING_POINT = "standard"
 
 
 def self_test_vectors(settings: Settings, files: dict[str, bytes]) -> dict[str, bytes]:
     """The ink is synthetic, since a bundle travels and must hold nobody's signature."""
-    writer, stranger = synthetic.Writer(0), synthetic.Writer(1)
-    references = [writer.sign(take=take) for take in range(self_test.REFERENCES)]
-    later = writer.sign(sitting=1)
-    probes = [later, replace(later, pressure=None), writer.forge(), stranger.sign()]
-    return {self_test.SELF_TEST: self_test.record(Model(settings, files), references + probes)}
+    writer, tablet, rng = synthetic.Writer(0, grip=True), "Self-test tablet", default_rng(0)
+    # The last reference is an update, and the probes take each path that ink can take.
+    ink = [*(writer.sign(take=take) for take in range(5)), writer.sign(1), writer.sign(2)]
+    *references, later = (replace(each, device=tablet) for each in ink)
+    probes = [
+        later,
+        replace(later, tilt=None),
+        replace(later, device=None),
+        replace(later, device=None, pressure=None),
+        slips.with_dot(slips.with_underline(later, rng), rng, before=0),
+        slips.with_false_start(later, rng),
+        replace(writer.forge(), device=tablet),
+        synthetic.Writer(1).sign(),
+    ]
+    return {self_test.SELF_TEST: self_test.record(Model(settings, files), references, probes)}
 
 
 def make_bundle(

@@ -8,8 +8,10 @@ import msgspec
 from msgspec.structs import replace
 from numpy.random import Generator
 
+from edge.features.marks import MarkSettings
 from edge.features.trajectory import TrajectorySettings
 from edge.scoring.alignment import AlignmentSettings
+from edge.scoring.grip import GripSettings
 from edge.scoring.habits import HabitSettings
 from edge.scoring.ivector import IVectorSettings
 from edge.scoring.model import FUSION, Model, Settings
@@ -33,7 +35,7 @@ SETTINGS = [
     name
     for group in (TrajectorySettings(), IVectorSettings(), IVectorPlan())
     for name in msgspec.to_builtins(group)
-    if name != "svm"
+    if name not in ("svm", "marks", "slack_s")
 ]
 FOLDS = 2
 REHEARSED_SIGNATURES = 12_000  # ample for the fusion's few dozen weights
@@ -127,12 +129,15 @@ FUSED = Recipe(
     "fused",
     Settings(
         FUSION,
-        TrajectorySettings(max_lift_s=0.08, upright=True),
-        ivector=IVectorSettings(),
+        TrajectorySettings(max_lift_s=0.08, upright=True, marks=MarkSettings()),
+        newest_weight=2,
+        ivector=IVectorSettings(features="motion", frame_step=2, quick=True),
         alignment=AlignmentSettings(),
         habits=HabitSettings(),
+        grip=GripSettings(),
     ),
-    IVectorPlan(components=128, rank=100, svm_examples=1500),
+    # Four times this size was slower, and no more accurate beside the alignment.
+    IVectorPlan(components=32, rank=32, svm_examples=400),
     FusionPlan(),
 )
 SVM_2 = Recipe("svm-2", replace(I_VECTOR.settings, personal=PersonalSettings("svm")), IVectorPlan())

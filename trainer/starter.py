@@ -10,11 +10,12 @@ from trainer.training import fit_files
 SEEDS = range(1000, 1300)
 
 # Synthetic forgers say little about where real ones score, so these few numbers were chosen on
-# the development corpora: see docs/accuracy.md. Choose them again when the model changes.
+# the development corpora: SVC2004 Task 1, its sample and SUSIG Visual, and SVC2004 Task 2, whose
+# forgers are the best and so set `accept`. Choose them again when the model changes.
 OPERATING_POINTS = {
-    "strict": OperatingPoint(reject=-1.2, accept=3.5, update=5.0),
-    "standard": OperatingPoint(reject=-1.2, accept=2.5, update=4.0),
-    "lenient": OperatingPoint(reject=-1.2, accept=1.5, update=4.0),
+    "strict": OperatingPoint(reject=-1.2, accept=2.75, update=4.5),
+    "standard": OperatingPoint(reject=-1.2, accept=1.75, update=3.5),
+    "lenient": OperatingPoint(reject=-1.2, accept=1.0, update=3.5),
 }
 LEAST_AGREEMENT = Agreement(each=-3.2, median=-0.5)
 

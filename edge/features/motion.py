@@ -9,6 +9,10 @@ from edge.features.trajectory import Trajectory, slope
 # The columns of `motion_channels`. The first MOTION ones need only the pen's position.
 MOTION = 15
 SPEED, LOG_SPEED, EFFORT, PRESSURE, PRESSURE_CHANGE = 8, 9, 14, 15, 16
+MOVEMENT = slice(2, MOTION)  # those, less the position itself
+# These columns are the slopes of those: the heading, both speeds and the pressure.
+_CHANGES = np.array([6, 7, 10, 11, PRESSURE_CHANGE])
+_CHANGING = np.array([4, 5, SPEED, LOG_SPEED, PRESSURE])
 
 # A slow pen's heading is mostly noise. Adding this to the speed makes it fade there.
 SOFTENING = 0.2
@@ -19,17 +23,19 @@ def motion_channels(trajectory: Trajectory, softening: float) -> Array:
     velocity, acceleration = trajectory.velocity, trajectory.acceleration
     speed = np.abs(velocity)
     softened = speed + softening
-    heading = velocity / softened
+    heading = velocity * (1 / softened)
     sideways = 3 * (acceleration * velocity.conj()).imag / speed
 
-    channels = np.zeros((len(speed), MOTION + 2), np.float32)
-    pairs = np.stack([trajectory.position, velocity, heading, slope(heading)], axis=1)
-    channels[:, :8] = pairs.view(np.float64)
-    channels[:, SPEED], channels[:, LOG_SPEED] = speed, np.log(softened)
-    channels[:, 10:12] = slope(channels[:, 8:10])
-    channels[:, 12], channels[:, 13] = np.tanh(sideways), np.tanh(sideways / softened)
-    channels[:, EFFORT] = np.sqrt(np.abs(acceleration))
+    # A row for each channel while they are filled, since numpy writes rows faster than columns.
+    rows = np.zeros((MOTION + 2, len(speed)), np.float32)
+    vectors = np.array([trajectory.position, velocity, heading])
+    rows[0:6:2], rows[1:6:2] = vectors.real, vectors.imag
+    rows[SPEED], rows[LOG_SPEED] = speed, np.log(softened)
+    rows[12], rows[13] = sideways, sideways / softened
+    np.tanh(rows[12:14], out=rows[12:14])
+    rows[EFFORT] = np.sqrt(np.abs(acceleration))
     if trajectory.pressure is not None:
-        channels[:, PRESSURE] = trajectory.pressure * trajectory.inked
-        channels[:, PRESSURE_CHANGE] = slope(trajectory.pressure)
-    return standardise(channels)
+        rows[PRESSURE] = trajectory.pressure
+    rows[_CHANGES] = slope(rows.take(_CHANGING, axis=0).T).T
+    rows[PRESSURE] *= trajectory.inked
+    return standardise(rows.T)

@@ -11,9 +11,9 @@ from edge.arrays import Array
 
 def standardise(features: Array) -> Array:
     """Zero mean and unit variance in each column of (n, d)."""
-    mean = np.full(len(features), 1 / len(features), features.dtype)
-    centred = features - mean @ features
-    return np.asarray(centred / np.sqrt(mean @ centred**2 + 1e-12))
+    centred = features - np.add.reduce(features) / len(features)
+    variances = np.vecdot(centred.T, centred.T) / len(features)
+    return np.asarray(centred / np.sqrt(variances + 1e-12))
 
 
 def warp(features: Array, window: int) -> Array:

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from edge.features.marks import MarkSettings
 from edge.features.trajectory import TrajectorySettings, trajectory_of
 from edge.policy import replay
 from edge.verifier import MIN_REFERENCES, Prepared, Verifier
@@ -44,7 +45,7 @@ def check_references(verifier: Verifier, references: Sequence[Signature]) -> Non
 
 def is_too_simple(signature: Signature) -> bool:
     """A line, a tick, a cross or a ring, which anybody could copy."""
-    position = trajectory_of(signature, TrajectorySettings()).position
+    position = trajectory_of(signature, TrajectorySettings(marks=MarkSettings())).position
     narrow, wide = np.linalg.eigvalsh(np.cov(position.real, position.imag))
     along = np.append(0, np.abs(np.diff(position)).cumsum())
     steps = np.diff(np.interp(np.arange(0, along[-1], COARSE_STEP), along, position))

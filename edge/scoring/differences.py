@@ -8,8 +8,8 @@ import numpy as np
 from edge.arrays import Array, Arrays
 from edge.features import motion
 from edge.features.trajectory import Trajectory
-from edge.scoring.alignment import CLOCK, MEASURES, PRESSURE_MEASURES, AlignmentScorer
-from firmware_bridge import Signature
+from edge.scoring.alignment import AlignmentScorer
+from edge.scoring.measures import CLOCK, MEASURES
 
 STRETCH_S = 0.15  # about one movement of the hand
 # On the development corpora, about one genuine stretch in twenty differs by this much in shape.
@@ -48,13 +48,11 @@ class Differences:
     pressure: Curves | None
 
 
-def differences(
-    scorer: AlignmentScorer, template: Arrays, signature: Signature, trajectory: Trajectory
-) -> Differences:
+def differences(scorer: AlignmentScorer, template: Arrays, trajectory: Trajectory) -> Differences:
     """Spread what the scorer's alignment leaves unexplained over the signature's own samples."""
-    series = scorer.describe(trajectory)
+    signature, series = trajectory.ink, scorer.describe(trajectory)
     signed, usual = scorer.pairs(template, series)
-    times = signature.t - trajectory.ink.t[0]
+    times = trajectory.ink_clock
 
     def at_samples(values: Array) -> Array:
         return np.asarray(np.interp(times, signed[:, CLOCK], values))
@@ -63,7 +61,7 @@ def differences(
         own = np.interp(times, series.samples[:, CLOCK], series.samples[:, column])
         return Curves(tuple(own.tolist()), tuple(at_samples(usual[:, column]).tolist()))
 
-    spread = dict(zip(MEASURES + PRESSURE_MEASURES, np.exp(template["spread"]), strict=True))
+    spread = dict(zip(MEASURES, np.exp(template["spread"]), strict=False))
     gaps = np.abs(signed - usual)
     shape = at_samples(np.linalg.norm(gaps[:, : motion.MOTION], axis=1)) / spread["shape"]
     speed = at_samples(gaps[:, motion.LOG_SPEED]) / spread["speed"]
@@ -77,8 +75,7 @@ def differences(
             float(speed[start:stop].mean()),
             float(pressure[start:stop].mean()) if pressed else None,
         )
-        for stroke in signature.strokes
-        if signature.t[stroke.start] in trajectory.ink.t
+        for stroke in trajectory.strokes
         for start, stop in pairwise(_edges(signature.t, stroke))
     )
     return Differences(

@@ -12,9 +12,10 @@ from edge.scoring.graph import Graph
 
 class Aligned(NamedTuple):
     samples: Array  # (model's length, columns): the signature where it meets each of the model's
-    cost: float  # of the path, for each sample of the model
-    rows: Array  # (steps,) the path, as indices into the model
-    columns: Array  # and into the signature
+    costs: Array  # a row for each of the model's samples, and a column for each that was tried
+    rows: Array  # (steps,) the path through `costs`
+    columns: Array
+    nearest: Array  # (model's length,) the signature's sample at each of the model's
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,17 @@ class Aligner:
         """Align (n, columns) samples with a model, going by their first MOTION columns."""
         wanted = model[:, :MOTION]
         costs = distances(wanted, samples[:: self.stride, :MOTION])
-        rows, steps = self.cheapest_path(costs)
-        columns = self.stride * steps
-        nearest = np.rint(np.bincount(rows, columns) / np.bincount(rows)).astype(np.intp)
+        rows, columns = self.cheapest_path(costs).astype(np.intp)
+        nearest = np.rint(self.stride * np.bincount(rows, columns) / np.bincount(rows)).astype(
+            np.intp
+        )
         here, onward = samples.take(nearest, axis=0), slopes.take(nearest, axis=0)
         # Slide each sample along its tangent, or the clock's grain would pass for a difference.
         tangent = onward[:, :MOTION]
         slide = np.vecdot(wanted - here[:, :MOTION], tangent)
         slide /= np.vecdot(tangent, tangent) + self.slide_damping
-        here += slide.clip(-self.max_slide, self.max_slide)[:, None] * onward
-        return Aligned(here, float(costs[rows, steps].sum()) / len(model), rows, columns)
+        here += np.minimum(np.maximum(slide, -self.max_slide), self.max_slide)[:, None] * onward
+        return Aligned(here, costs, rows, columns, nearest)
 
 
 def distances(first: Array, second: Array) -> Array:

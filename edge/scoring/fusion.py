@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from functools import cached_property
 
 from edge.arrays import Array, from_npz
 from edge.scoring.scorer import Evidence
@@ -19,12 +18,25 @@ class Weighing:
     usual: Array  # the median for genuine signatures
     least: Array  # a floor, so that no single kind can outweigh the rest in a signer's favour
 
-    def contributions(self, evidence: Evidence) -> Array:
-        values = np.maximum([evidence[name] for name in self.names], self.least)
-        return np.asarray(self.weights * (values - self.usual))
+    @cached_property
+    def needs(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    @cached_property
+    def _terms(self) -> list[tuple[str, float, float, float]]:
+        # For twenty numbers, Python's own arithmetic is faster than numpy's.
+        columns = (each.tolist() for each in (self.weights, self.usual, self.least))
+        return [*zip(self.names, *columns, strict=True)]
+
+    def contributions(self, evidence: Evidence) -> list[float]:
+        """What each kind of evidence adds to `usual_score`. NaN stays NaN."""
+        return [
+            weight * ((least if evidence[name] < least else evidence[name]) - usual)
+            for name, weight, usual, least in self._terms
+        ]
 
     def score(self, evidence: Evidence) -> float:
-        return self.usual_score + float(self.contributions(evidence).sum())
+        return self.usual_score + sum(self.contributions(evidence))
 
 
 class Fusion:
@@ -40,4 +52,4 @@ class Fusion:
         ]
 
     def rule(self, evidence: Evidence) -> Weighing:
-        return next(rule for rule in self.rules if all(name in evidence for name in rule.names))
+        return next(rule for rule in self.rules if evidence.keys() >= rule.needs)

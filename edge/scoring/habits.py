@@ -1,6 +1,7 @@
 """Global features: habits of the whole signature, which need no alignment."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -10,20 +11,59 @@ from edge.features.motion import SOFTENING
 from edge.features.trajectory import Trajectory, slope
 from edge.scoring.scorer import Evidence, Files, Positive, Scorer, ScorerSettings
 
-HABITS = ("ink_time", "air_time", "agility", "sharpness", "speed_range", "turning")
-# Slower tells of a forger far more than faster does, so each direction is evidence of its own.
-MEASURES = tuple(f"{way}_{habit}" for way in ("more", "less") for habit in HABITS)
-
 
 class HabitSettings(ScorerSettings, frozen=True):
+    # The other habits tell nothing that the alignment's measures of time do not tell better.
+    habits: tuple[str, ...] = ("agility", "sharpness")
     softening: Positive = SOFTENING
     air_floor_s: Positive = 0.3  # added to the time in the air, so that one short lift is little
+    floor: Positive = 1e-3  # keeps each logarithm finite
+
+    def __post_init__(self) -> None:
+        if unknown := set(self.habits) - HABITS.keys():
+            raise ValueError(f"there is no habit {min(unknown)}")
+
+    @property
+    def evidence(self) -> tuple[str, ...]:
+        """A forger errs one way far more than the other, so each way is evidence of its own."""
+        return tuple(f"{way}_{habit}" for way in ("more", "less") for habit in self.habits)
 
     def scorer(self, files: Files) -> "HabitScorer":
         return HabitScorer(self)
 
 
-class HabitScorer(Scorer[Array]):
+def _air_time(path: Trajectory, settings: HabitSettings) -> float:
+    return max(float(path.clock[-1]) - path.ink_samples / path.rate_hz, 0) + settings.air_floor_s
+
+
+def _agility(path: Trajectory, settings: HabitSettings) -> float:
+    return path.mean_on_ink(np.abs(path.acceleration)) + settings.floor
+
+
+def _sharpness(path: Trajectory, settings: HabitSettings) -> float:
+    return path.mean_on_ink(np.abs(slope(path.acceleration))) / _agility(path, settings)
+
+
+def _speed_range(path: Trajectory, settings: HabitSettings) -> float:
+    return math.sqrt(path.mean_on_ink((np.abs(path.velocity) - 1) ** 2))
+
+
+def _turning(path: Trajectory, settings: HabitSettings) -> float:
+    sideways = np.abs((path.acceleration * path.velocity.conj()).imag)
+    return float(sideways @ (np.abs(path.velocity) + settings.softening) ** -2)
+
+
+HABITS: dict[str, Callable[[Trajectory, HabitSettings], float]] = {
+    "ink_time": lambda path, settings: path.ink_samples,
+    "air_time": _air_time,
+    "agility": _agility,
+    "sharpness": _sharpness,
+    "speed_range": _speed_range,
+    "turning": _turning,
+}
+
+
+class HabitScorer(Scorer[list[float]]):
     evidence_by_reason: ClassVar = {
         "different shape": ("more_turning", "less_turning"),
         "slower than usual": ("more_ink_time", "less_agility"),
@@ -36,30 +76,19 @@ class HabitScorer(Scorer[Array]):
 
     def __init__(self, settings: HabitSettings) -> None:
         self._settings = settings
+        self._names = settings.evidence
 
-    def describe(self, trajectory: Trajectory) -> Array:
-        """The logarithms of HABITS."""
-        velocity, acceleration = trajectory.velocity, trajectory.acceleration
-        speed = np.abs(velocity)
-        ink_samples = trajectory.inked.sum()
-        weights = trajectory.inked / ink_samples
-        agility = weights @ np.abs(acceleration) + 1e-3
-        habits = [
-            ink_samples,
-            max(trajectory.clock[-1] - ink_samples / trajectory.rate_hz, 0)
-            + self._settings.air_floor_s,
-            agility,
-            weights @ np.abs(slope(acceleration)) / agility,
-            np.sqrt(weights @ (speed - 1) ** 2),
-            np.abs((acceleration * velocity.conj()).imag)
-            @ (speed + self._settings.softening) ** -2,
-        ]
-        return np.asarray(np.log(np.add(habits, 1e-3)))
+    def describe(self, trajectory: Trajectory) -> list[float]:
+        """The logarithm of each habit."""
+        settings = self._settings
+        values = (HABITS[name](trajectory, settings) for name in settings.habits)
+        return [math.log(value + settings.floor) for value in values]
 
-    def enroll(self, references: Sequence[Array]) -> Arrays:
-        return {"usual": np.mean(references, axis=0)}
+    def enroll(self, references: Sequence[list[float]], weights: Array) -> Arrays:
+        return {"usual": weights @ references}
 
-    def compare(self, template: Arrays, probe: Array) -> Evidence:
-        change = probe - template["usual"]
-        beyond = np.maximum([change, -change], 0)
-        return dict(zip(MEASURES, beyond.ravel().tolist(), strict=True))
+    def compare(self, template: Arrays, probe: list[float]) -> Evidence:
+        usual = template["usual"].tolist()
+        changes = [own - mean for own, mean in zip(probe, usual, strict=True)]
+        beyond = [max(way * change, 0.0) for way in (1, -1) for change in changes]
+        return dict(zip(self._names, beyond, strict=True))

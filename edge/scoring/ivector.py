@@ -1,5 +1,6 @@
 """The i-vector method of Zeinali and BabaAli (2018), with both of its back ends."""
 
+import math
 from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal
 
@@ -8,6 +9,7 @@ from msgspec import Meta
 
 from edge.arrays import Array, Arrays, from_npz, unit
 from edge.features.local import local_features
+from edge.features.motion import MOVEMENT, SOFTENING, motion_channels
 from edge.features.normalise import standardise, warp
 from edge.features.trajectory import Trajectory
 from edge.scoring.compensation import nap, wccn, within_covariance
@@ -17,13 +19,13 @@ from edge.scoring.scorer import (
     SPREAD_REFERENCES,
     Evidence,
     Files,
+    Positive,
     Scorer,
     ScorerSettings,
     Share,
     mean_of_others,
-    mismatch,
 )
-from edge.scoring.total_variability import TotalVariability
+from edge.scoring.total_variability import QuickVariability, TotalVariability
 from edge.scoring.ubm import Ubm
 
 SCORES = ("cosine", "svm")
@@ -31,8 +33,13 @@ MEASURES = ("style_angle", "style_margin")
 
 
 class IVectorSettings(ScorerSettings, frozen=True):
+    # The paper's local features, or the alignment's channels, which are standardised already.
+    features: Literal["local", "motion"] = "local"
+    softening: Positive = SOFTENING  # of the motion channels
+    frame_step: Annotated[int, Meta(ge=1, le=4)] = 1  # samples
     normalisation: Literal["warping", "mvn"] = "warping"
     warp_window: Annotated[int, Meta(ge=3, le=127)] = 31  # samples
+    quick: bool = False  # an approximate i-vector, which needs no linear system
     unit_length: bool = True
     transform: Literal["none", "nap", "wccn", "lda"] = "wccn"  # before the cosine
     per_writer: bool = False  # refit the transform with each writer's references
@@ -46,6 +53,11 @@ class IVectorSettings(ScorerSettings, frozen=True):
         if self.per_writer and self.transform not in ("nap", "wccn"):
             raise ValueError("only the transforms nap and wccn have a per-writer form")
 
+    @property
+    def framing(self) -> tuple[object, ...]:
+        """All that `frames` depends on."""
+        return self.features, self.softening, self.frame_step, self.normalisation, self.warp_window
+
     def scorer(self, files: Files) -> "IVectorScorer":
         return IVectorScorer(self, files)
 
@@ -55,15 +67,24 @@ class IVectorSettings(ScorerSettings, frozen=True):
             return nap(within, self.nap_directions)
         return wccn(within, self.shrinkage)
 
+    def extractor(self, matrix: Array, weights: Array) -> TotalVariability | QuickVariability:
+        """What makes i-vectors, from the T-matrix and the UBM's weights."""
+        exact = TotalVariability(matrix)
+        return QuickVariability(exact, weights) if self.quick else exact
+
     def scaled(self, ivectors: Array) -> Array:
         return unit(ivectors) if self.unit_length else ivectors
 
 
 def frames(trajectory: Trajectory, settings: IVectorSettings) -> Array:
     """The (n, features) that the UBM models."""
-    if settings.normalisation == "mvn":
-        return standardise(local_features(trajectory))
-    return warp(local_features(trajectory), settings.warp_window)
+    if settings.features == "motion":
+        features = trajectory.once(motion_channels, settings.softening)[:, MOVEMENT]
+    elif settings.normalisation == "mvn":
+        features = standardise(local_features(trajectory))
+    else:
+        features = warp(local_features(trajectory), settings.warp_window)
+    return features[:: settings.frame_step]
 
 
 class IVectorScorer(Scorer[Array]):
@@ -72,7 +93,9 @@ class IVectorScorer(Scorer[Array]):
     def __init__(self, settings: IVectorSettings, files: Files) -> None:
         self._settings = settings
         self._ubm = Ubm(**from_npz(files["ubm.npz"]))
-        self._variability = TotalVariability(**from_npz(files["t_matrix.npz"]))
+        self._variability = settings.extractor(
+            from_npz(files["t_matrix.npz"])["matrix"], self._ubm.weights
+        )
         self._shared = from_npz(files[f"{settings.transform}.npz"])
         self._svm = Graph(files["svm.onnx"]) if settings.svm else None
 
@@ -80,11 +103,12 @@ class IVectorScorer(Scorer[Array]):
         statistics = self._ubm.statistics(frames(trajectory, self._settings))
         return self._settings.scaled(self._variability.ivector(statistics))
 
-    def enroll(self, references: Sequence[Array]) -> Arrays:
+    def enroll(self, references: Sequence[Array], weights: Array) -> Arrays:
         first = np.array(references[: self._settings.spread_references])
-        others = mean_of_others(first)
-        spread = _distances(self._scores(self._shared["transform"], others, first)).mean(axis=1)
-        template = {"mean": np.mean(references, axis=0), "spread": spread}
+        transform, others = self._shared["transform"], mean_of_others(first)
+        scores = (self._scores(transform, *pair) for pair in zip(others, first, strict=True))
+        spread = np.mean([*map(_distances, scores)], axis=0)
+        template = {"mean": weights @ references, "spread": spread}
         if self._settings.per_writer:
             # The writer joins the training writers as one more (section 6.3).
             writers, own = self._shared["writers"], within_covariance([np.array(references)])
@@ -94,17 +118,22 @@ class IVectorScorer(Scorer[Array]):
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:
         transform = template.get("transform", self._shared["transform"])
-        scores = self._scores(transform, template["mean"][None], probe[None])[:, 0]
-        mismatches = mismatch(_distances(scores), template["spread"], self._settings.spread_power)
-        evidence = dict(zip(SCORES, scores.tolist(), strict=False))
-        return evidence | dict(zip(MEASURES, mismatches.tolist(), strict=False))
+        scores = self._scores(transform, template["mean"], probe)
+        evidence = dict(zip(SCORES, scores, strict=False))
+        spreads = template["spread"].tolist()
+        for name, distance, spread in zip(MEASURES, _distances(scores), spreads, strict=False):
+            evidence[name] = distance - self._settings.spread_power * spread
+        return evidence
 
-    def _scores(self, transform: Array, means: Array, probes: Array) -> Array:
-        """A row for each of SCORES that is switched on, for (n, rank) pairs."""
-        cosine = np.vecdot(unit(means @ transform), unit(probes @ transform))
-        return np.array([cosine, self._svm(probes - means)[:, 0]] if self._svm else [cosine])
+    def _scores(self, transform: Array, mean: Array, probe: Array) -> list[float]:
+        """Each of SCORES that is switched on."""
+        pair = np.array([mean, probe]) @ transform
+        (first, both), (_, second) = (pair @ pair.T).tolist()
+        cosine = both / math.sqrt(first * second + 1e-40)
+        return [cosine, self._svm((probe - mean)[None]).item(0)] if self._svm else [cosine]
 
 
-def _distances(scores: Array) -> Array:
+def _distances(scores: list[float]) -> list[float]:
     """SCORES as MEASURES, which grow with the difference."""
-    return np.concatenate([np.log(1.001 - scores[:1]), -scores[1:]])
+    cosine, *margin = scores
+    return [math.log(1.001 - cosine), *(-each for each in margin)]

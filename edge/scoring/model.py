@@ -1,29 +1,40 @@
 """The forward path: a signature's trajectory, each scorer's evidence, and one score."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from edge.arrays import Arrays
+from edge.arrays import Array, Arrays
 from edge.features.trajectory import TrajectorySettings, trajectory_of
 from edge.scoring.alignment import AlignmentSettings
 from edge.scoring.fusion import Fusion
+from edge.scoring.grip import GripSettings
 from edge.scoring.habits import HabitSettings
 from edge.scoring.ivector import IVectorSettings
 from edge.scoring.personal import PERSONAL, PersonalSettings
 from edge.scoring.reasons import reasons
-from edge.scoring.scorer import Evidence, Files, ScorerSettings
+from edge.scoring.scorer import (
+    EXTRA_FIRST,
+    EXTRA_LAST,
+    PENALTY,
+    Evidence,
+    Files,
+    ScorerSettings,
+    Share,
+)
 from edge.scoring.whole import WholeSettings
-from firmware_bridge import Signature
+from firmware_bridge import Signature, UnusableSignature
 
 FUSION = "fusion"
 # More references bring forgeries closer too, and the fusion allows for that.
 REFERENCE_COUNT = "reference_count"
 
+# By scorer. STROKES holds those strokes of the signature that the scorers were shown.
 Descriptions = dict[str, Any]
+STROKES = "strokes"
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,11 +43,24 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     decided_by: str  # FUSION, or the name of the one kind of evidence that is the score
     trajectory: TrajectorySettings = TrajectorySettings()
     usual_references: Annotated[int, Meta(ge=1)] = 5  # fewer than these earn no leniency
+    # References beyond the usual number are later ones, and the latest say most about the next.
+    # The newest counts this much more, and each before it `fading` times as much more.
+    newest_weight: Annotated[float, Meta(ge=0, le=10)] = 0
+    fading: Share = 0.5
+    # A second reading, without a false start or a flourish, is a second chance. This pays for it.
+    second_reading_penalty: Annotated[float, Meta(ge=0)] = 0.25
     ivector: IVectorSettings | None = None
     alignment: AlignmentSettings | None = None
     habits: HabitSettings | None = None
+    grip: GripSettings | None = None
     whole: WholeSettings | None = None
     personal: PersonalSettings | None = None  # the kind of per-writer model that it takes
+
+
+class Reading(NamedTuple):
+    score: float
+    evidence: Evidence
+    strokes: list[slice]  # those of the signature that were scored
 
 
 class Model:
@@ -57,29 +81,58 @@ class Model:
             for name in names
         }
 
-    def describe(self, signature: Signature) -> Descriptions:
-        trajectory = trajectory_of(signature, self.settings.trajectory)
-        return {
+    def describe(self, signature: Signature, strokes: list[slice] | None = None) -> Descriptions:
+        trajectory = trajectory_of(signature, self.settings.trajectory, strokes)
+        return {STROKES: trajectory.strokes} | {
             name: scorer.describe(trajectory)
             for name, scorer in self.scorers.items()
             if not scorer.builds_on
         }
 
     def enroll(self, references: Sequence[Descriptions]) -> dict[str, Arrays]:
+        weights = self._weights(len(references))
         parts = {
-            name: scorer.enroll([reference[scorer.builds_on or name] for reference in references])
+            name: scorer.enroll([each[scorer.builds_on or name] for each in references], weights)
             for name, scorer in self.scorers.items()
         }
         return parts | {"references": {"count": np.array(len(references))}}
+
+    def _weights(self, count: int) -> Array:
+        weights, settings = np.ones(count, np.float32), self.settings
+        ages = np.arange(count - settings.usual_references)[::-1]
+        weights[settings.usual_references :] += settings.newest_weight * settings.fading**ages
+        return np.asarray(weights / weights.sum())
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
         count = max(reference_count(template), self.settings.usual_references)
         evidence = {REFERENCE_COUNT: 1 - 1 / count}
         for name, scorer in self.scorers.items():
-            evidence |= scorer.compare(template.get(name, {}), probe[scorer.builds_on or name])
+            found = scorer.compare(template.get(name, {}), probe[scorer.builds_on or name])
+            if PENALTY in found:
+                found[PENALTY] += evidence.get(PENALTY, 0)
+            evidence |= found
         return evidence
 
+    def read(self, template: dict[str, Arrays], ink: Signature, probe: Descriptions) -> Reading:
+        """Score a described signature, and again without the strokes that seem to be extra."""
+        evidence, strokes = self.compare(template, probe), probe[STROKES]
+        whole = Reading(self.score(evidence), evidence, strokes)
+        first, last = int(evidence.get(EXTRA_FIRST, 0)), int(evidence.get(EXTRA_LAST, 0))
+        if not 0 < first + last < len(strokes):
+            return whole
+        strokes = strokes[first : len(strokes) - last]
+        try:
+            evidence = self.compare(template, self.describe(ink, strokes))
+        except UnusableSignature:  # too little is left
+            return whole
+        evidence[PENALTY] = evidence.get(PENALTY, 0) + self.settings.second_reading_penalty
+        part = Reading(self.score(evidence), evidence, strokes)
+        return part if part.score > whole.score else whole
+
     def score(self, evidence: Evidence) -> float:
+        return self._weigh(evidence) - evidence.get(PENALTY, 0)
+
+    def _weigh(self, evidence: Evidence) -> float:
         if self.settings.personal and PERSONAL in evidence:
             shared = evidence[self.settings.decided_by]
             return evidence[PERSONAL] + self.settings.personal.shared_weight * shared

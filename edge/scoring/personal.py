@@ -75,8 +75,8 @@ class PersonalScorer(Scorer[Array]):
         self._examples = Examples(files[EXAMPLES]) if settings.model == "svm" else None
         self.builds_on = "ivector" if self._examples else "whole"
 
-    def enroll(self, references: Sequence[Array]) -> Arrays:
-        return {"mean": np.mean(references, axis=0)}
+    def enroll(self, references: Sequence[Array], weights: Array) -> Arrays:
+        return {"mean": weights @ references}
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:
         """Nothing without a model, or where the probe lacks a channel that the model needs."""

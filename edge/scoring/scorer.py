@@ -21,6 +21,11 @@ Files = Mapping[str, bytes]
 Positive = Annotated[float, Meta(gt=0)]
 Share = Annotated[float, Meta(ge=0, le=1)]
 
+# Evidence that is not weighed but taken off the score as it stands. Several scorers' add up.
+PENALTY = "penalty"
+# How many strokes at the start, and at the end, seem to have no counterpart in the references.
+EXTRA_FIRST, EXTRA_LAST = "extra_first_strokes", "extra_last_strokes"
+
 # A writer's spread comes from the first references alone, so that updates cannot loosen it.
 SPREAD_REFERENCES = 5
 # A spread from one sitting says only a little about the next, so most of it is ignored.
@@ -39,8 +44,8 @@ class Scorer(Generic[Description]):
         """Do the work on one signature that does not depend on whose it is said to be."""
         raise NotImplementedError
 
-    def enroll(self, references: Sequence[Description]) -> Arrays:
-        """Make this scorer's part of a template."""
+    def enroll(self, references: Sequence[Description], weights: Array) -> Arrays:
+        """Make this scorer's part of a template. The references' `weights` add up to 1."""
         raise NotImplementedError
 
     def compare(self, template: Arrays, probe: Description) -> Evidence:
@@ -59,8 +64,3 @@ class ScorerSettings(Struct, frozen=True, forbid_unknown_fields=True):
 def mean_of_others(references: Array) -> Array:
     """For each reference along axis 0, the mean of all the rest."""
     return np.asarray((references.sum(axis=0) - references) / max(len(references) - 1, 1))
-
-
-def mismatch(log_distance: Array, log_spread: Array, power: Array | float) -> Array:
-    """The logarithm of a distance over a power of the references' own."""
-    return np.asarray(log_distance - power * log_spread)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.arrays import Array, total
 from edge.scoring.ubm import Statistics
 
 
@@ -34,3 +34,20 @@ class TotalVariability:
 
     def ivector(self, statistics: Statistics) -> Array:
         return np.linalg.solve(self.precision(statistics.counts), self.project(statistics.offsets))
+
+
+class QuickVariability:
+    """Extracts i-vectors as if every signature used the components in the UBM's proportions.
+
+    The precision then depends on the number of frames alone, so one eigendecomposition replaces
+    a linear system for each signature.
+    """
+
+    def __init__(self, model: TotalVariability, weights: Array) -> None:
+        values, self._axes = np.linalg.eigh(model.precision(weights))
+        self._per_frame = values - 1  # less the prior
+        self._rows = model.matrix.reshape(-1, model.rank) @ self._axes
+
+    def ivector(self, statistics: Statistics) -> Array:
+        precisions = 1 + total(statistics.counts) * self._per_frame
+        return np.asarray(self._axes @ (statistics.offsets @ self._rows / precisions))

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.arrays import Array, total
 
 # Components this far below the best count for nothing, and their subnormal posteriors are slow.
 LOG_FLOOR = np.float32(-50)
@@ -33,15 +33,23 @@ class Ubm:
 
     def moments(self, frames: Array) -> tuple[Array, float]:
         """Posterior-weighted sums of (1, x, x squared) per component, and the log-likelihood."""
-        powers = np.concatenate([np.ones((len(frames), 1), np.float32), frames, frames**2], axis=1)
-        density = self._linear @ powers.T  # (components, n)
-        best = density.max(axis=0)
-        density -= best
-        np.exp(np.maximum(density, LOG_FLOOR, out=density), out=density)
-        total = density.sum(axis=0)
-        return density @ (powers / total[:, None]), float((best + np.log(total)).sum())
+        moments, best, sums = self._accumulate(frames)
+        return moments, total(best + np.log(sums))
 
     def statistics(self, frames: Array) -> Statistics:
-        moments, _ = self.moments(frames)
+        moments, _, _ = self._accumulate(frames)
         counts, sums = moments[:, :1], moments[:, 1 : 1 + frames.shape[1]]
         return Statistics(counts.ravel(), ((sums - counts * self.means) / self._deviations).ravel())
+
+    def _accumulate(self, frames: Array) -> tuple[Array, Array, Array]:
+        """The moments, each frame's best log density, and its densities' sum relative to that."""
+        count, width = frames.shape
+        powers = np.empty((2 * width + 1, count), np.float32)
+        powers[0], powers[1 : 1 + width] = 1, frames.T
+        np.square(powers[1 : 1 + width], out=powers[1 + width :])
+        density = self._linear @ powers  # (components, n)
+        best = np.maximum.reduce(density)
+        density -= best
+        np.exp(np.maximum(density, LOG_FLOOR, out=density), out=density)
+        sums = np.add.reduce(density)
+        return density @ (powers / sums).T, best, sums

@@ -32,11 +32,11 @@ class WholeScorer(Scorer[Array]):
     def describe(self, trajectory: Trajectory) -> Array:
         return global_features(trajectory)
 
-    def enroll(self, references: Sequence[Array]) -> Arrays:
+    def enroll(self, references: Sequence[Array], weights: Array) -> Arrays:
         first = references[: self._settings.spread_references]
         scale = size_factors(np.mean(first, axis=0)) if self._settings.variance_by_size else 1
         variance = (np.var(first, axis=0) + self._usual_variance * scale**2) / 2
-        return {"usual": np.mean(references, axis=0), "variance": variance + 1e-12}
+        return {"usual": weights @ references, "variance": variance + 1e-12}
 
     def compare(self, template: Arrays, probe: Array) -> Evidence:
         squares = (probe - template["usual"]) ** 2 / template["variance"]

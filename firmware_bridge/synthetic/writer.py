@@ -10,16 +10,20 @@ from firmware_bridge.synthetic.movement import Movement, perform
 from firmware_bridge.synthetic.shapes import draw_shape
 
 # Each random stream has a number of its own, so that no draw depends on the order of calls.
-_HABIT, _SITTING, _TAKE, _FORGER, _FORGERY = range(5)
+_HABIT, _SITTING, _TAKE, _FORGER, _FORGERY, _GRIP = range(6)
 TAKES_PER_FORGER = 2
 SLOWEST_FORGERY_S = 12
+RIGHT_HANDED_TILT = (25, -20)  # degrees towards +x and +y
 
 
 class Writer:
-    """One signer. The same seed and arguments always give the same ink."""
+    """One signer. The same seed and arguments always give the same ink.
 
-    def __init__(self, seed: int) -> None:
-        self._seed = seed
+    With `grip`, the ink has tilt too, and hands differ more in how hard they press.
+    """
+
+    def __init__(self, seed: int, grip: bool = False) -> None:
+        self._seed, self._grip = seed, grip
         rng = self._stream(_HABIT)
         targets, bend, inked = (np.array(column) for column in zip(*draw_shape(rng), strict=True))
         targets = (targets + rng.normal(0.2, 0.25) * targets.imag) * rng.lognormal(np.log(5), 0.25)
@@ -33,7 +37,8 @@ class Writer:
         day = self._stream(_SITTING, sitting)
         habit = _vary(self._habit, self._looseness * day.lognormal(-0.45, 0.4), day)
         rng = self._stream(_TAKE, sitting, take)
-        return perform(_vary(habit, self._looseness * rng.lognormal(0, 0.2), rng, whole=0.5), rng)
+        ink = perform(_vary(habit, self._looseness * rng.lognormal(0, 0.2), rng, whole=0.5), rng)
+        return self._held(ink, self._stream(_GRIP), day, rng)
 
     def forge(self, take: int = 0) -> Signature:
         """A skilled forgery: the right shape and stroke order, in somebody else's hand."""
@@ -48,7 +53,17 @@ class Writer:
             copy, seconds=copy.seconds * (seen.seconds * slowness / copy.seconds) ** studied
         )
         rng = self._stream(_FORGERY, take)
-        return perform(_hesitate(_vary(copy, 1.1, rng, whole=0.5), rng), rng)
+        ink = perform(_hesitate(_vary(copy, 1.1, rng, whole=0.5), rng), rng)
+        return self._held(ink, forger, forger, rng)
+
+    def _held(self, ink: Signature, hand: Generator, day: Generator, take: Generator) -> Signature:
+        """Add one hand's force and tilt. Tilt shifts a little each day, and now and then a lot."""
+        if not self._grip or ink.pressure is None:
+            return ink
+        tilt = hand.normal(RIGHT_HANDED_TILT, 5) + day.lognormal(1, 0.7) * day.normal(size=2)
+        tilt = tilt + take.normal(0, 1.5, 2) + take.normal(0, 0.5, (len(ink), 2))
+        force = min(hand.lognormal(-0.4, 0.2), 1)
+        return replace(ink, pressure=force * ink.pressure, tilt=tilt.clip(-60, 60))
 
     def _stream(self, *key: int) -> Generator:
         return default_rng(np.random.SeedSequence(self._seed, spawn_key=key))

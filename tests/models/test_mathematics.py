@@ -143,7 +143,9 @@ def test_the_derivative_is_the_slope_of_a_line_through_five_samples(seed):
 def test_local_features_of_a_circle():
     radius, step = 3.0, 0.05
     angle = step * np.arange(200)
-    circle = Trajectory(radius * np.exp(1j * angle), None, np.ones(200), angle, 100, ink=None)
+    circle = Trajectory(
+        radius * np.exp(1j * angle), None, np.ones(200), angle, 100, None, angle, [], slice(0), []
+    )
     _, _, heading, speed, log_radius, acceleration, *changes = local_features(circle)[8:-8].T
     assert_allclose(np.exp(1j * heading), 1j * np.exp(1j * angle[8:-8]), atol=1e-3)
     assert_allclose(speed, radius * step, rtol=0.01)

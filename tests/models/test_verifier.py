@@ -34,7 +34,7 @@ def test_the_signer_is_accepted_and_a_stranger_rejected(count, pressure):
     stranger = verifier.verify(enrolled, on("probe", Writer(4).sign()))
     assert (own.decision, own.reasons) == ("accept", ())
     assert (stranger.decision, stranger.confident) == ("reject", False)
-    assert ("pressure" in own.evidence) == (pressure == "both")
+    assert ("best_pressure" in own.evidence) == (pressure == "both")
 
 
 @given(st.floats(0.3, 500), st.floats(-1e4, 1e4), st.floats(0.05, 1), st.floats(0, 1e5))

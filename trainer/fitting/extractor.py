@@ -56,7 +56,7 @@ def _extract(
     checkpoints: Checkpoints,
     writers: Corpus,
 ) -> Shard:
-    key = key_of("frames", writers, tracing, settings.normalisation, settings.warp_window)
+    key = key_of("frames", writers, tracing, settings.framing)
     if not checkpoints.has(key):
         parts = [frames(trajectory_of(each, tracing), settings) for each in all_signatures(writers)]
         ends = np.cumsum([len(part) for part in parts])
@@ -93,9 +93,13 @@ def fit_t_matrix(
     return _iterate("T-matrix", start, improve, iterations, parts, (mixture, rank, seed))["matrix"]
 
 
-def extract_ivectors(parts: Sequence[Shard], mixture: Arrays, matrix: Array) -> Array:
+def extract_ivectors(
+    parts: Sequence[Shard], settings: IVectorSettings, mixture: Arrays, matrix: Array
+) -> Array:
     """(signatures, rank), exactly as a kiosk computes them."""
-    return np.concatenate(list(each(partial(_ivectors, mixture, matrix), parts, "i-vectors")))
+    return np.concatenate(
+        list(each(partial(_ivectors, settings, mixture, matrix), parts, "i-vectors"))
+    )
 
 
 def _iterate(
@@ -127,12 +131,14 @@ def _expectations(mixture: Arrays, matrix: Array, part: Shard) -> total_variabil
     return total_variability.e_step(TotalVariability(matrix), counts, offsets)
 
 
-def _ivectors(mixture: Arrays, matrix: Array, part: Shard) -> Array:
+def _ivectors(settings: IVectorSettings, mixture: Arrays, matrix: Array, part: Shard) -> Array:
     def extract() -> Arrays:
-        model = TotalVariability(matrix)
+        model = settings.extractor(matrix, mixture["weights"])
         return {"ivectors": np.stack([*map(model.ivector, part.statistics(mixture))])}
 
-    return part.checkpoints.keep(key_of(part.key, mixture, matrix), extract)["ivectors"]
+    return part.checkpoints.keep(key_of(part.key, settings.quick, mixture, matrix), extract)[
+        "ivectors"
+    ]
 
 
 def _arrays(model: Ubm) -> Arrays:

@@ -8,12 +8,15 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from edge.arrays import Array, to_npz
-from edge.scoring import alignment, habits, ivector
+from edge.scoring import alignment, grip, habits, ivector
 from edge.scoring.fusion import Weighing
+from edge.scoring.measures import PRESSURE_MEASURES
 from edge.scoring.model import REFERENCE_COUNT
 from edge.scoring.scorer import Evidence
 
-MIN_TRIALS = 200  # with pressure, for it to get weights of its own
+MIN_TRIALS = 200  # with a channel, for it to get weights of its own
+# Each rule adds one of these to the rule before it.
+CHANNEL_EVIDENCE = (PRESSURE_MEASURES, (grip.FORCE,), (grip.TILT,))
 FLOOR_PERCENTILE = 0.5
 
 
@@ -21,14 +24,21 @@ FLOOR_PERCENTILE = 0.5
 class FusionPlan:
     evidence: tuple[str, ...] = (
         *ivector.MEASURES,
-        *alignment.MEASURES,
-        *alignment.PRESSURE_MEASURES,
-        "steadiness",
-        *habits.MEASURES,
+        *alignment.AlignmentSettings().measures,
+        alignment.STEADINESS,
+        grip.FORCE,
+        grip.TILT,
+        *habits.HabitSettings().evidence,
     )
     # A strong pull spreads the weight over all the evidence, which carries best to new tablets.
     ridge: float = 0.03
-    reference_counts: tuple[int, ...] = (5, 5, 3, 10)  # one rehearsal for each, for each writer
+    reference_counts: tuple[int, ...] = (5, 5)  # one rehearsal for each, for each writer
+    # On the development corpora, ten references lift the best forgeries by 0.3 more than five do.
+    # Synthetic writers would ask for three times this weight, which turned customers away.
+    reference_count_weight: float = -3.0
+    # Real forgers happen on the writer's force or tilt more often than synthetic ones do. With this
+    # off the score for each, every rule lets in as many of Task 2's forgeries at one threshold.
+    grip_discount: float = 0.25
 
 
 @dataclass(frozen=True)
@@ -39,12 +49,14 @@ class Trial:
 
 
 def fit_fusion(trials: Sequence[Trial], plan: FusionPlan) -> bytes:
-    """A rule for ink with pressure, where there is enough of it, and one for any ink."""
-    always = [name for name in plan.evidence if name not in alignment.PRESSURE_MEASURES]
-    rules = [fit_rule(trials, always, plan.ridge)]
-    pressed = [trial for trial in trials if all(name in trial.evidence for name in plan.evidence)]
-    if len(always) < len(plan.evidence) and len(pressed) >= MIN_TRIALS:
-        rules.insert(0, fit_rule(pressed, plan.evidence, plan.ridge))
+    """Fit a rule for any ink, and one for each further channel that enough trials have."""
+    rules: list[Weighing] = []
+    for used in range(len(CHANNEL_EVIDENCE) + 1):
+        absent = {name for names in CHANNEL_EVIDENCE[used:] for name in names}
+        names = [name for name in plan.evidence if name not in absent]
+        able = [trial for trial in trials if all(name in trial.evidence for name in names)]
+        if not rules or (len(able) >= MIN_TRIALS and rules[0].names[:-1] != names):
+            rules.insert(0, fit_rule(able, names, plan))
     return fusion_file(rules)
 
 
@@ -57,8 +69,7 @@ def fusion_file(rules: Sequence[Weighing]) -> bytes:
     return to_npz(**arrays)
 
 
-def fit_rule(trials: Sequence[Trial], mismatches: Sequence[str], ridge: float) -> Weighing:
-    names = [*mismatches, REFERENCE_COUNT]
+def fit_rule(trials: Sequence[Trial], names: Sequence[str], plan: FusionPlan) -> Weighing:
     values = np.array([[trial.evidence[name] for name in names] for trial in trials])
     genuine = np.array([trial.genuine for trial in trials])
     weights = np.array([trial.weight for trial in trials])
@@ -67,10 +78,16 @@ def fit_rule(trials: Sequence[Trial], mismatches: Sequence[str], ridge: float) -
     scaled = (np.maximum(values, least) - usual) / scales
 
     # The ridge settles the proportions, but leaves scores too timid; a second fit sets their scale.
-    direction, _ = _logistic(scaled[:, :-1], genuine, weights, ridge)
-    combined = np.column_stack([-scaled[:, :-1] @ direction, scaled[:, -1]])
-    (gain, per_reference), bias = _logistic(combined, genuine, weights, ridge=1e-4)
-    return Weighing(names, bias, np.append(-gain * direction, per_reference) / scales, usual, least)
+    direction, _ = _logistic(scaled, genuine, weights, plan.ridge)
+    (gain,), bias = _logistic(-scaled @ direction[:, None], genuine, weights, ridge=1e-4)
+    count = float(np.median([trial.evidence[REFERENCE_COUNT] for trial in trials]))
+    return Weighing(
+        [*names, REFERENCE_COUNT],
+        bias - plan.grip_discount * len({grip.FORCE, grip.TILT} & set(names)),
+        np.append(-gain * direction / scales, plan.reference_count_weight),
+        np.append(usual, count),
+        np.append(least, count),
+    )
 
 
 def _logistic(values: Array, genuine: Array, weights: Array, ridge: float) -> tuple[Array, float]:

@@ -48,7 +48,9 @@ def fit_ivector(
 
     sample = [writer for shard in evenly(shards(corpus), BACK_END_SHARDS) for writer in shard]
     ivectors = settings.ivector.scaled(
-        extractor.extract_ivectors(evenly(parts, BACK_END_SHARDS), mixture, matrix)
+        extractor.extract_ivectors(
+            evenly(parts, BACK_END_SHARDS), settings.ivector, mixture, matrix
+        )
     )
     writers = [ivectors[own] for own, _ in spans(sample) if len(own) > 1]
     files[f"{settings.ivector.transform}.npz"] = to_npz(**fit_transform(writers, settings.ivector))

@@ -63,7 +63,7 @@ def _front_end(cell: Cell) -> tuple[object, ...]:
     style = settings.ivector
     return (
         (cell.seed, settings.trajectory, settings.alignment, settings.habits, settings.whole),
-        style and (style.normalisation, style.warp_window, style.unit_length),
+        style and (style.framing, style.quick, style.unit_length),
         (plan.components, plan.rank, plan.ubm_iterations, plan.t_iterations),
     )
 
