@@ -17,7 +17,7 @@ CONFIDENCE = 0.9  # that the true rate is within the limit, were the attempts in
 # by at most this much, and with twenty writers only half of the way.
 MOST_LOOSENING = 1.5
 HALF_WAY_WRITERS = 20
-LEAST_ODDS_AT_1_PERCENT = 60  # and pro rata: a little stricter than the starter needs to be
+LEAST_ODDS_AT_1_PERCENT = 60  # and pro rata; they held the limits on the development corpora
 UPDATE_MARGIN = 0.6  # over `accept`, in deviations of the genuine scores: about the starter's
 
 
