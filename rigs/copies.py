@@ -88,6 +88,20 @@ def added_to(ink: Signature, rng: Generator) -> Signature:
     return replace(longer, t=longer.t + delay, x=longer.x + added.real, y=longer.y + added.imag)
 
 
+def dotted(ink: Signature, rng: Generator) -> Signature:
+    """With a dot after each stroke, scribbled for as long as the stroke took and far from it."""
+    rows = np.concatenate([np.tile(np.arange(len(ink))[stroke], 2) for stroke in ink.strokes])
+    lengths = np.repeat([stroke.stop - stroke.start for stroke in ink.strokes], 2)
+    part = np.repeat(np.arange(len(lengths)), lengths)
+    size = max(np.ptp(ink.x), np.ptp(ink.y))
+    dots = rng.normal(0, size, (len(lengths), 2))[part] + rng.normal(0, size / 2000, (len(rows), 2))
+    x, y = np.where(part[:, None] % 2, dots, np.column_stack([ink.x, ink.y])[rows]).T
+    t = np.diff(ink.t[rows], prepend=0).clip(0.01).cumsum()
+    pressure = None if ink.pressure is None else ink.pressure[rows]
+    starts = np.flatnonzero(np.diff(part, prepend=-1))
+    return replace(ink, t=t, x=x, y=y, stroke_starts=starts, pressure=pressure, tilt=None)
+
+
 def in_turn(*disguises: Disguise) -> Disguise:
     def disguised(ink: Signature, rng: Generator) -> Signature:
         for disguise in disguises:
@@ -146,6 +160,7 @@ DISGUISES: dict[str, Disguise] = {
     "added to": added_to,
     "re-timed": retimed,
     "cut, added to and re-timed": in_turn(cut, added_to, retimed, moved),
+    "dotted": dotted,
     "moved and paced": in_turn(moved, paced),
     "turned or slanted": turned_or_slanted,
     "resampled": resampled,

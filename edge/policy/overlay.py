@@ -29,6 +29,7 @@ PLACES = 160  # at which a part is looked for; with fewer, a neighbouring loop m
 SPANS = np.geomspace(0.5, 1.8, 8)  # a part's length on the probe's clock, over that on its own
 # Outlines that correlate less may owe their best angle to chance.
 CLEAR_LIKENESS = 0.85
+LARGEST_SLANT = 1.5  # beyond any hand; a flat line has no slant to speak of
 # What a part pays in correlation for lying a whole signature away, so that loops keep their order.
 DISPLACEMENT_COST = 0.25
 # Each round looks closer at fewer signatures, which keeps the time nearly constant.
@@ -39,6 +40,7 @@ REFITS = 2
 # quarter of the weight of one that fits.
 ROUGH_DISTANCE = 0.055
 TIMING_DISTANCE = 0.03
+USUAL_STEP = 0.1  # from one point to the next
 AGREEING_DISTANCE = 0.4  # two parts further apart than this ask for different maps
 
 # A line or a resting pen fits almost anything once the probe is squashed flat, or once all its
@@ -109,12 +111,22 @@ def overlay(probe: Points, probe_clock: Floats, earlier: Points, clocks: Floats)
 
 
 def _turned_towards(path: Points, earlier: Points) -> Points:
-    """The earlier signatures turned as the probe is, where their outlines tell that clearly."""
+    """The earlier signatures turned as the probe is, where that is clear, and slanted like it."""
     outline = path[_OUTLINE] - path[_OUTLINE].mean()
     likeness = earlier.conj() @ outline / (POINTS * outline.std() + 1e-9)
     angles = np.angle(likeness) * (np.abs(likeness) > CLEAR_LIKENESS)
-    turned: Points = earlier * np.exp(1j * angles)[:, None]
-    return turned
+    turned = earlier * np.exp(1j * angles)[:, None]
+    slanted: Points = turned + (_slant(outline) - _slant(turned))[:, None] * turned.imag
+    return slanted
+
+
+def _slant(points: Points) -> Floats:
+    """How far each row moves right as it moves up. The jump across a lift counts no extra."""
+    steps = np.diff(points)
+    steps /= np.abs(steps) + USUAL_STEP
+    right, up = steps.real, steps.imag
+    slant: Floats = (right * up).sum(axis=-1) / ((up**2).sum(axis=-1) + 1e-9)
+    return slant.clip(-LARGEST_SLANT, LARGEST_SLANT)
 
 
 def _match_by_shape(windows: Points, earlier: Points) -> tuple[Points, Points]:

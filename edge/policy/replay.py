@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec import Struct
 
+from edge.features.marks import MarkSettings, without_marks
 from edge.policy.overlay import POINTS, Indices, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
@@ -97,16 +98,21 @@ def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
 def _ink(signature: Signature) -> tuple[Points, Floats, Indices]:
     """The samples at which the pen has moved, their clock, and the stroke of each.
 
-    On this clock a lift takes one usual step, so the length of lifts does not matter.
+    Whatever the verifier overlooks is left out, or it could disguise a copy at no cost: dots,
+    underlines, and the length of lifts, each of which takes one usual step on this clock.
     """
-    points, steps = signature.x + 1j * signature.y, np.diff(signature.t)
+    points = signature.x + 1j * signature.y
+    kept = without_marks(points, signature.strokes, MarkSettings())
+    rows = np.concatenate([np.arange(stroke.start, stroke.stop) for stroke in kept])
+    rows = rows[np.append(True, np.diff(points[rows]) != 0)]
+    strokes, steps = (
+        np.searchsorted(signature.stroke_starts, rows, "right"),
+        np.diff(signature.t[rows]),
+    )
     usual = np.median(steps[steps > 0]) if steps.any() else 1.0
-    steps[signature.stroke_starts[1:] - 1] = usual
-    moved = np.flatnonzero(np.append(True, points[1:] != points[:-1]))
-    steps = np.diff(np.append(0, steps.cumsum())[moved]).clip(usual / 100, LONGEST_STEP * usual)
+    steps = np.where(np.diff(strokes), usual, steps.clip(usual / 100, LONGEST_STEP * usual))
     clock = np.append(0, steps.cumsum())
-    strokes = np.searchsorted(signature.stroke_starts, moved, "right")
-    return _standardised(points[moved]), clock / (clock[-1] or 1), strokes
+    return _standardised(points[rows]), clock / (clock[-1] or 1), strokes
 
 
 def _noise(points: Points, strokes: Indices) -> float:

@@ -16,7 +16,7 @@ from firmware_bridge.synthetic import Writer
 from rigs.copies import DISGUISES, TABLETS, genuine_signatures, noised, rows_of, trials
 from tests.kiosk.support import references, signer
 
-EDITS = {name: DISGUISES[name] for name in ("cut", "added to", "re-timed")}
+EDITS = {name: DISGUISES[name] for name in ("cut", "added to", "re-timed", "dotted")}
 NOISY = {"noisy": DISGUISES["moved, resampled and noised"]}
 
 
