@@ -79,12 +79,12 @@ def live_in_a_branch(machine, supplies):
     branch.an_answer_file_mends_and_changes_it(machine)
     machine.shut_down()
 
-    branch.it_starts_on_the_signing_screen(machine)
+    branch.it_starts_on_the_signing_screen(machine, two_displays=True)
     # Before the escapes, since coming back from a console might give the browser the keyboard.
     branch.an_administrator_gets_in(machine)
     nothing_is_reached(machine, "second-start")
     branch.it_tells_genuine_from_forged(machine, GENUINE[1], FORGERIES[1])
-    branch.a_finger_presses_cancel(machine, upside_down=True)
+    branch.a_finger_presses_cancel(machine, turned=True)
     branch.the_daemon_reaches_only_listed_addresses(machine)
     branch.head_office_reaches_it_by_ssh(machine, supplies)
     machine.shut_down()

@@ -16,13 +16,14 @@ ZONE = "Asia/Kolkata"
 CUSTOMER = "4071"
 # Where the screen's Cancel button is, as shares of its width and height.
 CANCEL = 0.1, 0.9
+CANCEL_WHEN_TURNED = 0.035, 0.15  # on the panel, with the picture turned a quarter clockwise
 # Addresses that the machine gives its own loopback interface.
 ALLOWED, OTHER = "192.0.2.1", "192.0.2.2"
 
 ANSWER_FILE = f"""\
 key = "stick"
 push_key = "office.pub"
-rotation = 180
+rotation = 90
 [settings]
 sources.upload = true
 service.allow = ["{ALLOWED}"]
@@ -84,9 +85,11 @@ def three_commands_make_a_kiosk(machine: Machine) -> None:
     print("ok: three typed commands, with no network; the clock and the battery clock are set")
 
 
-def it_starts_on_the_signing_screen(machine: Machine) -> None:
-    machine.power_on("key")
+def it_starts_on_the_signing_screen(machine: Machine, *, two_displays: bool = False) -> None:
+    machine.power_on("key", kernel_options="video=Virtual-2:1024x768e" * two_displays)
     machine.wait_for_screen()
+    second = machine.sh("cat /sys/class/drm/*-Virtual-2/status /sys/class/drm/*-Virtual-2/enabled")
+    assert second.split() == ["connected" if two_displays else "disconnected", "disabled"], second
     machine.sh("systemd-run python3 -B /run/trial/guest.py '[\"be_a_tablet\"]'")
     wait_for(lambda: machine.guest("api", "GET", "/v1/health")["healthy"], "health", 5)
     health = machine.guest("api", "GET", "/v1/health")
@@ -114,15 +117,15 @@ def it_tells_genuine_from_forged(machine: Machine, genuine: str, forgery: str) -
         print(f"ok: {name} from the tablet: {expected}, score {outcome['score']:.2f}")
 
 
-def a_finger_presses_cancel(machine: Machine, *, upside_down: bool = False) -> None:
+def a_finger_presses_cancel(machine: Machine, *, turned: bool = False) -> None:
     """The page is live, and touches reach the place under the finger."""
     idle = picture(machine, "idle")
     session = machine.guest("api", "POST", "/v1/sessions", {"kind": "verify", "customer": CUSTOMER})
-    assert differs(idle, picture(machine, "turned" if upside_down else "signing"))
-    machine.guest("touch", *(1 - share if upside_down else share for share in CANCEL), 0.1)
+    assert differs(idle, picture(machine, "turned" if turned else "signing"))
+    machine.guest("touch", *(CANCEL_WHEN_TURNED if turned else CANCEL), 0.1)
     ended = machine.guest("api", "GET", f"/v1/sessions/{session['id']}?wait_s=20")
     assert ended["state"] == "cancelled", ended
-    print(f"ok: a finger presses Cancel{' on the turned display' * upside_down}")
+    print(f"ok: a finger presses Cancel{' on the turned display' * turned}")
 
 
 def an_administrator_gets_in(machine: Machine) -> None:

@@ -87,7 +87,12 @@ class Machine:
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-kernel", self.image.kernel, "-initrd", self.image.initrd, "-append", kernel),
             *("-drive", f"file={self._layer},if=virtio", "-device", "qemu-xhci"),
-            *("-device", f"virtio-vga,xres={width},yres={height}", "-device", "virtio-tablet"),
+            *(
+                "-device",
+                f"virtio-vga,max_outputs=2,xres={width},yres={height}",
+                "-device",
+                "virtio-tablet",
+            ),
             *(
                 "-virtfs",
                 f"local,path={self.shared},mount_tag=trial,security_model=none,readonly=on",

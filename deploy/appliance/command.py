@@ -12,6 +12,7 @@ from typing import get_args
 
 from deploy.appliance import questions, steps
 from deploy.appliance.answers import Answers, BatteryClock, Rotation, read_answers
+from deploy.appliance.system import STATE
 from edge.cli import ERROR, INTERRUPTED, say
 from firmware_bridge import PenproofError
 
@@ -36,17 +37,17 @@ def main() -> int:
 
 def _gather(options: dict[str, object]) -> Answers:
     """Options beat the answer file, and that beats what earlier runs were told."""
-    has_key = steps.SETTINGS.exists()
-    guided = options.pop("ask", False) or (not options and not has_key and sys.stdin.isatty())
+    is_first = not steps.LASTING_ANSWERS.exists()
+    guided = options.pop("ask", False) or (is_first and not options and sys.stdin.isatty())
     file = options.pop("answers", None)
     answers = Answers(screen=not steps.missing_for_screen())
-    if steps.LASTING_ANSWERS.exists():
+    if not is_first:
         answers = answers.updated(**read_answers(steps.LASTING_ANSWERS))
     if isinstance(file, Path):
         answers = answers.updated(**read_answers(file))
     answers = answers.updated(**options)
     if guided:
-        return questions.ask_everything(answers, has_key=has_key)
+        return questions.ask_everything(answers, STATE)
     return questions.ask_about_this_kiosk(answers) if file and sys.stdin.isatty() else answers
 
 

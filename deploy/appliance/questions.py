@@ -8,25 +8,30 @@ from deploy.appliance import clock, key
 from deploy.appliance.answers import Answers, BatteryClock
 from deploy.appliance.lockdown import connected_displays
 from edge.cli import say
+from edge.store.keys import locate_key
+from edge.store.ledger import trust_file
+from edge.store.settings import load_settings
+from edge.store.store import Store
 from firmware_bridge import PenproofError
 
 YES_OR_NO = {"y": "true", "yes": "true", "n": "false", "no": "false"}
 
 
-def ask_everything(answers: Answers, *, has_key: bool) -> Answers:
-    """Ask what a whole kiosk needs, offering the present answers."""
+def ask_everything(answers: Answers, state: Path) -> Answers:
+    """Ask what the kiosk with this state folder still needs, offering the present answers."""
     answers.check_files()
     print("Enter takes the answer in brackets, and Ctrl-C leaves with nothing changed.")
-    if not has_key:
+    if not (Store.exists(state) and _key_is_off_the_card(state)):
         print("The key to customers' signatures belongs on an empty USB stick of its own.")
         answers = _ask(answers, "key", "Keep the key on a stick or the card?", "stick")
-        if answers.key == "stick" and key.find_stick().holds_key:
+        if answers.key == "stick" and key.find_stick().holds_key and not Store.exists(state):
             print("That stick holds a kiosk's key, so this card takes that kiosk's place.")
             answers = _ask(answers, "restore", "Its newest backup, or none?")
     answers = _ask(answers, "time_zone", "Time zone?", clock.time_zone())
     clocks = ", ".join(get_args(BatteryClock))
     answers = _ask(answers, "rtc", f"Battery clock ({clocks})?", "none")
-    answers = _ask(answers, "trust", "Head office's root.json, or none?", _find("root.json"))
+    if not trust_file(state).exists():
+        answers = _ask(answers, "trust", "Head office's root.json, or none?", _find("root.json"))
     answers = _ask(answers, "screen", "Show the signing screen?", "yes")
     if answers.screen:
         if len(displays := connected_displays(Path("/"))) > 1:
@@ -67,6 +72,10 @@ def _ask(answers: Answers, name: str, question: str, usual: str = "") -> Answers
             return updated
         except PenproofError as error:
             say(str(error))
+
+
+def _key_is_off_the_card(state: Path) -> bool:
+    return locate_key(state, load_settings(state)).place == "other disk"
 
 
 def _find(name: str) -> str:

@@ -19,6 +19,7 @@ from deploy.appliance.changes import apply_changes
 from deploy.appliance.lockdown import STARTED, daemon_drop_in, kiosk_files
 from deploy.appliance.settings_file import NEW_FILE, with_settings
 from deploy.appliance.system import ETC, STATE, is_booted, run, write_public
+from edge.fleet.trust import parse_root
 from edge.kiosk.host import SET_UP_MARK, console_logins, desktop_logins
 from edge.store.files import write_private
 from edge.store.folder import UNUSED_KEY_FILE, has_had_store
@@ -89,6 +90,8 @@ def _check(answers: Answers) -> None:
         clock.parse_time(answers.time)
     with_settings(_settings_text(), answers.settings)
     answers.check_files()
+    if root := answers.files().get("trust"):
+        parse_root(root.read_bytes(), str(root))
     if push_key := answers.files().get("push_key"):
         run("ssh-keygen", "-l", "-f", push_key)
         if b"PRIVATE KEY" in push_key.read_bytes():

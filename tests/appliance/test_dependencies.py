@@ -21,6 +21,8 @@ OURS = {"benchmarks", "deploy", "edge", "firmware_bridge", "rigs", "tests", "tra
 
 def imported_by(folder):
     for path in (PROJECT / folder).rglob("*.py"):
+        if "peer_side" in path.name:  # This runs among the peers, in an environment of its own.
+            continue
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 yield from ((alias.name.partition(".")[0], path) for alias in node.names)
@@ -38,7 +40,10 @@ def providers():
     [
         *((folder, KIOSK) for folder in SHIPPED),
         ("trainer", HEAD_OFFICE),
-        *((folder, HEAD_OFFICE + EXTRAS["dev"]) for folder in ("deploy", "rigs", "tests")),
+        *(
+            (folder, HEAD_OFFICE + EXTRAS["dev"])
+            for folder in ("benchmarks", "deploy", "rigs", "tests")
+        ),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -184,7 +184,7 @@ def test_a_wrong_reply_is_asked_again(monkeypatch, capsys, tmp_path):
         *("north", "", "2027-03-31", "1970-01-01 10:00", "2027-03-31 14:05"),
     ]
     monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(replies)))
-    assert questions.ask_everything(Answers(), has_key=False) == Answers(
+    assert questions.ask_everything(Answers(), tmp_path) == Answers(
         key="card",
         time_zone="Europe/London",
         rtc="none",
