@@ -22,7 +22,7 @@ _UNUSED_MODULES = (
     "ata_piix,ata_generic,floppy,parport_pc,pcspkr,psmouse,i2c_piix4,kvm_amd,joydev,sg"
 )
 _UNUSED_UNITS = (
-    *("dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount", "modprobe@.service"),
+    *("dev-hugepages.mount", "dev-mqueue.mount", "sys-kernel-debug.mount", "modprobe@fuse.service"),
     *("sys-kernel-tracing.mount", "sys-kernel-config.mount", "sys-fs-fuse-connections.mount"),
     *("systemd-binfmt.service", "kmod-static-nodes.service", "systemd-random-seed.service"),
 )

@@ -14,13 +14,15 @@ from edge.store.sealing import SealedTable, Sealer
 
 # systemd-timesyncd makes this file once a time server has answered in this boot.
 SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
+BATTERY_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
+BATTERY_SLACK_S = 60  # more than two clocks drift apart between restarts
 SAVE_EVERY_S = 600  # a power cut forgets at most this much of the time that has passed
 
 
 class Clock:
     def __init__(self, database: Database, sealer: Sealer, *, rtc: bool) -> None:
         self._table = SealedTable(database, sealer, "clock", Timeline)
-        self._rtc = rtc
+        self._rtc = rtc and _battery_clock_agrees()
 
     def now(self) -> float:
         """Return the best guess at the seconds since 1970."""
@@ -63,6 +65,15 @@ class Clock:
             if saved := self._table.get():
                 return saved
         return Timeline(Reading(uptime.now(), time.time(), trusted=False, elapsed_s=0.0))
+
+
+def _battery_clock_agrees() -> bool:
+    """After a flat battery, systemd moves the clock up to the last time it saved, which is stale
+    but has not gone backwards."""
+    try:
+        return abs(int(BATTERY_CLOCK.read_text()) - time.time()) < BATTERY_SLACK_S
+    except OSError:
+        return False
 
 
 def iso_time(unix_time: float) -> str:

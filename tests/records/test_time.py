@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from edge.policy.lockout import Moment
 from edge.policy.timekeeping import DAY_S, Reading, Timeline, advance, confirm
 from edge.store import clock, uptime
+from edge.store.store import Store
 from tests.kiosk.running import UPLOADS, Daemon
 from tests.kiosk.support import PENPROOF, always, later, references, request
 from tests.prerequisites import require_program
@@ -48,6 +49,20 @@ def test_an_unconfirmed_clock_adds_nothing_to_the_time_that_has_passed(steps):
 def test_a_battery_clock_is_believed_unless_it_went_back(off_s, trusted, counted_s):
     reading = read(CONFIRMED, "second", 50, system_time=off_s + 50, rtc=True).latest
     assert (reading.trusted, reading.elapsed_s) == (trusted, 150 + counted_s)
+
+
+@pytest.mark.parametrize(("behind_s", "trusted"), [(0, True), (DAY_S, False), (None, False)])
+def test_a_flat_or_missing_battery_clock_is_not_believed(
+    kiosk, state, monkeypatch, tmp_path, behind_s, trusted
+):
+    kiosk.store.clock.confirm(time.time())
+    (state / "penproof.toml").write_text("[clock]\nrtc = true")
+    monkeypatch.setattr(uptime, "now", lambda: Moment("the next boot", 1))
+    monkeypatch.setattr(clock, "BATTERY_CLOCK", tmp_path / "since_epoch")
+    if behind_s is not None:
+        clock.BATTERY_CLOCK.write_text(f"{time.time() - behind_s:.0f}\n")
+    with Store.open(state) as store:
+        assert store.clock.trusted() == trusted
 
 
 @pytest.mark.parametrize("wrong_time", [0.0, 4e9])
