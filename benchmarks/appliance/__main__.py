@@ -87,6 +87,7 @@ def live_in_a_branch(machine, supplies):
     branch.a_finger_presses_cancel(machine, turned=True)
     branch.the_daemon_reaches_only_listed_addresses(machine)
     branch.head_office_reaches_it_by_ssh(machine, supplies)
+    branch.a_crashed_page_comes_back(machine)
     machine.shut_down()
 
 

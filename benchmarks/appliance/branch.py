@@ -128,6 +128,15 @@ def a_finger_presses_cancel(machine: Machine, *, turned: bool = False) -> None:
     print(f"ok: a finger presses Cancel{' on the turned display' * turned}")
 
 
+def a_crashed_page_comes_back(machine: Machine) -> None:
+    browser = "pgrep --oldest chromium"
+    before = machine.sh(browser)
+    machine.sh("pkill -KILL --full 'type=rendere[r]'")
+    wait_for(lambda: machine.sh(browser, None) not in ("", before), "a new browser", 5)
+    machine.wait_for_screen()
+    print("ok: a crashed page is replaced")
+
+
 def an_administrator_gets_in(machine: Machine) -> None:
     machine.press("ctrl-alt-f2")
     _on_console(machine, 2, "login:", USER)
