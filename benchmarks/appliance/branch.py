@@ -176,7 +176,7 @@ def the_daemon_reaches_only_listed_addresses(machine: Machine) -> None:
 
 def the_couriers_stick_runs_by_itself(machine: Machine, supplies: Supplies) -> None:
     identity = machine.read_stick("setup", machine.folder / "from-branch") / "north.pub"
-    supplies.head_office("roster", "add", supplies.repo, "north", identity)
+    supplies.head_office("roster", "add", "north", identity, supplies.repo)
     release = supplies.publish()
     (out := machine.folder / "outward").mkdir()
     supplies.head_office("sync", supplies.repo, "--stick", out, "--for", "north")
