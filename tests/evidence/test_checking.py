@@ -14,17 +14,21 @@ from edge.kiosk.evidence_file import export_case, open_case, seal_case
 from edge.kiosk.judging import judge
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.receipts import issue_receipt
-from edge.policy.evidence import decode_attempt, ink_digest
+from edge.policy import acts
+from edge.policy.evidence import decode_attempt, ink_digest, part_name
 from edge.policy.ink import Ink
+from edge.policy.records import PersonalModel
 from edge.store.identities import age_identity
 from edge.store.keys import Identity, StoreKey
 from firmware_bridge import PenproofError, read_signature
 from tests.bundles import small_bundle
 from tests.evidence.support import DOCUMENT, SUMMARY, Bank, attempt, payment
 from tests.kiosk.support import always, later, references, request
+from tests.training.support import bundle_of
 from trainer.evidence.check import check_case
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
+from trainer.personal import Personaliser
 
 
 @pytest.fixture(scope="module")
@@ -205,3 +209,21 @@ def test_a_kiosk_with_no_fleet_names_a_recipient_and_hostile_text_stays_text(kio
     assert "<script" not in page
     assert "A teller rejected the signature" in page
     assert "cannot point to places" in page
+
+
+@pytest.mark.system  # for the time that it takes to train the recipe
+def test_a_customers_own_model_is_kept_and_gives_the_same_score(kiosk, tmp_path):
+    always(kiosk.state, "refer", bundle_of("svm-2"))
+    verifier, record = kiosk.verifier.get(), kiosk.record("ada")
+    fitted = Personaliser(verifier.bundle)([*map(verifier.prepare, references())])
+    model = PersonalModel(verifier.bundle.digest, fitted)
+    kiosk.store.merge(acts.add_model(record, record.candidates[0], model), actor="test")
+    attempt(kiosk), attempt(kiosk)  # the second one meets the cached template
+    own = kiosk.store.identity
+    sealed = export_case(kiosk, "ada", "TX-1", actor="test", recipient=own.public_line())
+    (tmp_path / "file").write_bytes(sealed)
+    checked = check_case(*open_case(tmp_path / "file", [own.signing_key]))
+    for each in checked.attempts:
+        assert each.kept.personal == part_name(fitted)
+        assert each.rescored == each.kept.score
+    assert len(checked.attempts) == 2
