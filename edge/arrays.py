@@ -1,4 +1,8 @@
-"""Named arrays, which are what models and templates are made of."""
+"""Named arrays, which are what models and templates are made of.
+
+A signature's arrays are so small that calling numpy costs more than its arithmetic. The forward
+path therefore prefers the leanest calls: `a.dot(b)` to `a @ b`, and ufuncs to their wrappers.
+"""
 
 import io
 from typing import Any
@@ -32,5 +36,5 @@ def unit(vectors: Array) -> Array:
 
 
 def total(values: Array) -> float:
-    """The sum of (n,) values. On a few hundred, `ndarray.sum` spends most of its time elsewhere."""
+    """The sum of (n,) values."""
     return float(np.add.reduce(values))

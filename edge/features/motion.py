@@ -21,7 +21,7 @@ SOFTENING = 0.2
 def motion_channels(trajectory: Trajectory, softening: float) -> Array:
     """(n, 17), each with zero mean and unit variance; the last two are 0 without pressure."""
     velocity, acceleration = trajectory.velocity, trajectory.acceleration
-    speed = np.abs(velocity)
+    speed = trajectory.speed
     softened = speed + softening
     heading = velocity * (1 / softened)
     sideways = 3 * (acceleration * velocity.conj()).imag / speed
@@ -33,7 +33,7 @@ def motion_channels(trajectory: Trajectory, softening: float) -> Array:
     rows[SPEED], rows[LOG_SPEED] = speed, np.log(softened)
     rows[12], rows[13] = sideways, sideways / softened
     np.tanh(rows[12:14], out=rows[12:14])
-    rows[EFFORT] = np.sqrt(np.abs(acceleration))
+    rows[EFFORT] = np.sqrt(trajectory.effort)
     if trajectory.pressure is not None:
         rows[PRESSURE] = trajectory.pressure
     rows[_CHANGES] = slope(rows.take(_CHANGING, axis=0).T).T

@@ -79,8 +79,17 @@ class Trajectory:
     def acceleration(self) -> Array:
         return slope(self.velocity)
 
+    @cached_property
+    def speed(self) -> Array:
+        return np.abs(self.velocity)
+
+    @cached_property
+    def effort(self) -> Array:
+        """The size of the acceleration."""
+        return np.abs(self.acceleration)
+
     def mean_on_ink(self, values: Array) -> float:
-        return float(values @ self.inked) / self.ink_samples
+        return float(values.dot(self.inked)) / self.ink_samples
 
     def once(self, features: Callable[["Trajectory", float], Array], setting: float) -> Array:
         """Compute `features(self, setting)`, or recall it if another scorer has."""
@@ -164,7 +173,7 @@ def _samples_of(strokes: list[slice]) -> slice | Array:
 def _slant(velocity: Array) -> float:
     """How far the pen moves right as it moves up. It stays bounded for a flat line."""
     pairs = velocity.view(np.float64).reshape(-1, 2)
-    (across, both), (_, up) = (pairs.T @ pairs).tolist()
+    (across, both), (_, up) = pairs.T.dot(pairs).tolist()
     return float(both / (up + 0.01 * across + 1e-30))
 
 

@@ -32,7 +32,7 @@ class Aligner:
         wanted = model[:, :MOTION]
         costs = distances(wanted, samples[:: self.stride, :MOTION])
         rows, columns = self.cheapest_path(costs).astype(np.intp)
-        nearest = np.rint(self.stride * np.bincount(rows, columns) / np.bincount(rows)).astype(
+        nearest = np.rint(np.bincount(rows, self.stride * columns) / np.bincount(rows)).astype(
             np.intp
         )
         here, onward = samples.take(nearest, axis=0), slopes.take(nearest, axis=0)
@@ -46,7 +46,7 @@ class Aligner:
 
 def distances(first: Array, second: Array) -> Array:
     """Between each row of one and each row of the other, by one matrix product."""
-    squares = first @ (-2 * second).T
+    squares = first.dot((-2 * second).T)
     # The constant keeps every cost above zero, where paths would tie.
     squares += np.vecdot(first, first)[:, None] + np.float32(1e-3)
     squares += np.vecdot(second, second)

@@ -14,6 +14,7 @@ class Graph:
         # The graphs are tiny, and a pool of threads would spin while the kiosk stands idle.
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.enable_cpu_mem_arena = False  # an arena never gives back its largest request
+        options.enable_mem_pattern = False  # it would remember a plan for each size of input
         options.log_severity_level = 4  # faults arrive as exceptions
         self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         self._input = self._session.get_inputs()[0].name

@@ -11,7 +11,7 @@ from typing import Annotated, ClassVar, NamedTuple
 import numpy as np
 from msgspec import Meta
 
-from edge.arrays import Array, Arrays
+from edge.arrays import Array, Arrays, total
 from edge.features.trajectory import Trajectory
 from edge.scoring.scorer import PENALTY, Evidence, Files, Positive, Scorer, ScorerSettings, Share
 
@@ -61,9 +61,9 @@ class GripScorer(Scorer[Grip]):
             log_force = math.log(force + 1e-6)
         if ink.device and ink.tilt is not None:
             angles = ink.tilt[trajectory.samples]
-            # A pen that cannot sense tilt reports 0 throughout.
-            if angles.any():
-                tilt = (np.add.reduce(angles) / len(angles)).tolist()
+            sums = [total(axis) for axis in angles.T]
+            if any(sums):  # a pen that cannot sense tilt reports 0 throughout
+                tilt = sums[0] / len(angles), sums[1] / len(angles)
         return Grip(ink.device, log_force, *tilt)
 
     def enroll(self, references: Sequence[Grip], weights: Array) -> Arrays:

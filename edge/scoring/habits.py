@@ -37,7 +37,7 @@ def _air_time(path: Trajectory, settings: HabitSettings) -> float:
 
 
 def _agility(path: Trajectory, settings: HabitSettings) -> float:
-    return path.mean_on_ink(np.abs(path.acceleration)) + settings.floor
+    return path.mean_on_ink(path.effort) + settings.floor
 
 
 def _sharpness(path: Trajectory, settings: HabitSettings) -> float:
@@ -45,12 +45,12 @@ def _sharpness(path: Trajectory, settings: HabitSettings) -> float:
 
 
 def _speed_range(path: Trajectory, settings: HabitSettings) -> float:
-    return math.sqrt(path.mean_on_ink((np.abs(path.velocity) - 1) ** 2))
+    return math.sqrt(path.mean_on_ink((path.speed - 1) ** 2))
 
 
 def _turning(path: Trajectory, settings: HabitSettings) -> float:
     sideways = np.abs((path.acceleration * path.velocity.conj()).imag)
-    return float(sideways @ (np.abs(path.velocity) + settings.softening) ** -2)
+    return float(sideways @ (path.speed + settings.softening) ** -2)
 
 
 HABITS: dict[str, Callable[[Trajectory, HabitSettings], float]] = {

@@ -127,8 +127,8 @@ class IVectorScorer(Scorer[Array]):
 
     def _scores(self, transform: Array, mean: Array, probe: Array) -> list[float]:
         """Each of SCORES that is switched on."""
-        pair = np.array([mean, probe]) @ transform
-        (first, both), (_, second) = (pair @ pair.T).tolist()
+        pair = np.array([mean, probe]).dot(transform)
+        (first, both), (_, second) = pair.dot(pair.T).tolist()
         cosine = both / math.sqrt(first * second + 1e-40)
         return [cosine, self._svm((probe - mean)[None]).item(0)] if self._svm else [cosine]
 

@@ -48,7 +48,7 @@ class Match:
         self.gaps = np.abs(self.residual)
         self.inked = np.minimum(np.maximum(model[:, INKED], settings.bridge_weight), 1)
         self.weights = self.inked / total(self.inked)
-        self.on_ink: list[float] = (self.weights @ self.gaps).tolist()
+        self.on_ink: list[float] = self.weights.dot(self.gaps).tolist()
         steps = np.maximum(self.clocks[:, 1:] - self.clocks[:, :-1], settings.shortest_step_s)
         self.delay = np.log(
             steps[0] / steps[1]
@@ -77,7 +77,7 @@ def _shape(match: Match) -> float:
     """A geometric mean rewards a close match, and forgives a single slip."""
     moving = match.residual[:, : motion.MOTION]
     sizes = np.sqrt(np.vecdot(moving, moving)) + match.settings.shape_floor
-    return math.exp(match.weights @ np.log(sizes))
+    return math.exp(match.weights.dot(np.log(sizes)))
 
 
 def _best_shape(match: Match) -> float:
@@ -110,7 +110,7 @@ def _best_timing(match: Match) -> float:
 
 def _slowness(match: Match, weights: Array) -> float:
     """Slower tells of a forger far more than faster does."""
-    return float(weights[1:] @ match.lateness)
+    return float(weights[1:].dot(match.lateness))
 
 
 def _hesitation(match: Match) -> float:

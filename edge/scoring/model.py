@@ -142,11 +142,11 @@ class Model:
 
     def explain(self, evidence: Evidence) -> tuple[str, ...]:
         """What lowered the score most, in words."""
-        contributions = {}
-        if self._fusion:
-            rule = self._fusion.rule(evidence)
-            contributions = dict(zip(rule.names, rule.contributions(evidence), strict=True))
-        return reasons(contributions, self._reason_by_evidence)
+        if self._fusion is None:
+            return reasons([], self._reason_by_evidence)
+        rule = self._fusion.rule(evidence)
+        terms = zip(rule.names, rule.contributions(evidence), strict=True)
+        return reasons(terms, self._reason_by_evidence)
 
 
 def reference_count(template: dict[str, Arrays]) -> int:

@@ -50,4 +50,4 @@ class QuickVariability:
 
     def ivector(self, statistics: Statistics) -> Array:
         precisions = 1 + total(statistics.counts) * self._per_frame
-        return np.asarray(self._axes @ (statistics.offsets @ self._rows / precisions))
+        return np.asarray(self._axes.dot(statistics.offsets.dot(self._rows) / precisions))

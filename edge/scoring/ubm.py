@@ -47,9 +47,9 @@ class Ubm:
         powers = np.empty((2 * width + 1, count), np.float32)
         powers[0], powers[1 : 1 + width] = 1, frames.T
         np.square(powers[1 : 1 + width], out=powers[1 + width :])
-        density = self._linear @ powers  # (components, n)
+        density = self._linear.dot(powers)  # (components, n)
         best = np.maximum.reduce(density)
         density -= best
         np.exp(np.maximum(density, LOG_FLOOR, out=density), out=density)
         sums = np.add.reduce(density)
-        return density @ (powers / sums).T, best, sums
+        return density.dot((powers / sums).T), best, sums

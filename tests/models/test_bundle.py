@@ -1,12 +1,15 @@
 import io
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from edge import Verifier
+from edge import Template, Verifier
 from edge.arrays import from_npz, to_npz
 from edge.bundle import MAX_BUNDLE_BYTES, STARTER, BundleError, read_bundle
+from firmware_bridge.synthetic import Writer
 from tests.bundles import write_copy
 from trainer import starter
 from trainer.export import write_bundle
@@ -102,3 +105,38 @@ def test_writing_never_loses_what_is_there(folder):
     with pytest.raises(BundleError, match="more than a bundle"):
         write_bundle(bundle, folder, overwrite=True)
     assert (folder / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda s: s["grip"].update(tilt_floor_degrees=6),
+        lambda s: s["grip"].update(missing_channel_penalty=3),
+        lambda s: s["grip"].update(other_tablet_penalty=0),
+        lambda s: s["trajectory"]["marks"].update(dot_size=0),
+        lambda s: s["trajectory"]["marks"].update(underline_width=1),
+        lambda s: s["alignment"].update(max_extra_share=0),
+        lambda s: s["alignment"]["measuring"].update(best_share=0.6),
+        lambda s: s["ivector"].update(spread_power=1),
+        lambda s: s.update(newest_weight=0),
+    ],
+)
+def test_the_self_test_takes_every_path(folder, change):
+    edit_manifest(folder, lambda manifest: change(manifest["settings"]))
+    with pytest.raises(BundleError, match="fails its self-test"):
+        Verifier.load(folder).self_test()
+
+
+def test_a_fused_bundle_and_template_of_format_1_give_the_scores_that_they_gave():
+    """Penproof 0.1.0 made the folder from synthetic ink, and these scores. Never remake them."""
+    folder, writer = Path(__file__).with_name("format_1"), Writer(3)
+    verifier = Verifier.load(folder / "bundle")
+    verifier.self_test()
+    later = writer.sign(2)
+    probes = later, replace(later, pressure=None), writer.forge(), Writer(4).sign()
+    for template in (
+        Template.from_bytes((folder / "writer.template").read_bytes()),
+        verifier.enroll(writer.sign(take // 5, take) for take in range(7)),
+    ):
+        scores = [verifier.verify(template, each).score for each in probes]
+        assert scores == pytest.approx([2.4837, 3.0532, -7.6709, -14.6644], abs=0.005)

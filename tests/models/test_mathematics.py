@@ -16,8 +16,8 @@ from edge.features.trajectory import Trajectory
 from edge.scoring.compensation import wccn, within_covariance
 from edge.scoring.dtw import distances
 from edge.scoring.graph import Graph
-from edge.scoring.total_variability import TotalVariability
-from edge.scoring.ubm import Ubm
+from edge.scoring.total_variability import QuickVariability, TotalVariability
+from edge.scoring.ubm import Statistics, Ubm
 from trainer.fitting import total_variability, ubm
 from trainer.fitting.dtw import export_dtw
 
@@ -167,3 +167,12 @@ def test_the_graph_finds_the_cheapest_path(seed, rows, columns):
     path = Graph(export_dtw())(costs)
     assert path[:, [0, -1]].T.tolist() == [[0, 0], [rows - 1, columns - 1]]
     assert costs[*path].sum() == pytest.approx(best[-1, -1], rel=1e-5)
+
+
+@given(seeds, st.integers(1, 500))
+def test_the_quick_ivector_is_exact_for_counts_in_the_mixtures_proportions(seed, frames):
+    rng = np.random.default_rng(seed)
+    mixture, model = random_models(rng)
+    statistics = Statistics(frames * mixture.weights, rng.normal(size=COMPONENTS * FEATURES))
+    quick = QuickVariability(model, mixture.weights)
+    assert_allclose(quick.ivector(statistics), model.ivector(statistics), atol=1e-3)

@@ -1,4 +1,4 @@
-"""Guards on accuracy. They use the development corpora, so that the test sets stay unseen."""
+"""Guards on accuracy. They use the development corpora, so that the test set stays unseen."""
 
 from functools import cache
 
@@ -31,13 +31,13 @@ def test_every_file_loads(shared, name, writers, genuine, forgeries):
     assert sum(len(writer.forgeries) for writer in corpus) == forgeries
 
 
-@pytest.mark.parametrize(("name", "eer"), [(TASK1, 6.5), (VISUAL, 2.5)])
+@pytest.mark.parametrize(("name", "eer"), [(TASK1, 4.2), (VISUAL, 2), ("svc2004/Task2", 3.6)])
 def test_the_starter_is_accurate_and_safe(shared, name, eer):
     figures = evaluate(Verifier.load(), load(shared / "corpora" / name))
     assert figures.skilled_eer <= eer
     assert figures.skilled.accepted <= 2
     assert figures.random.accepted <= 0.1
-    assert figures.genuine.accepted >= 78
+    assert figures.genuine.accepted >= 84
     assert figures.genuine.rejected <= 2
 
 
