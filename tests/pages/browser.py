@@ -58,13 +58,13 @@ def shows(page, text, state=None):
     """Wait for a text. A named `state` is also checked for its layout and its accessibility."""
     expect(page.get_by_text(text).filter(visible=True).first).to_be_visible()
     if state:
-        assert not page.evaluate(MISPLACED)
+        assert not (misplaced := page.evaluate(MISPLACED)), misplaced
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
         if folder := os.environ.get("PENPROOF_SCREENSHOTS"):
             _save_pictures(page, Path(folder), state)
         if not page.evaluate("'axe' in window"):
             page.evaluate(AXE_SCRIPT)
-        assert not page.evaluate(SERIOUS)
+        assert not (faults := page.evaluate(SERIOUS)), faults
 
 
 def _save_pictures(page, folder, state):

@@ -154,6 +154,10 @@ def test_what_a_colleague_settles_or_erases_leaves_the_page(daemon, customer, no
     open_customer(south, customer)
     press(south, "Erase")
     shows(south, "This cannot be undone", "console-erase")
+    place = button(south, "Erase for good").bounding_box()
+    south.mouse.move(place["x"] + 5, place["y"] + 5)
+    south.mouse.down(click_count=2)  # as if the first click had been on Erase
+    south.mouse.up(click_count=2)
     press(south, "Erase for good")
     for console in (north, south):
         shows(console, "The customer was erased by south")
@@ -280,7 +284,8 @@ def test_a_referral_shows_how_near_it_was_and_where_it_differs(kiosk, state, ope
     verifier = kiosk.verifier.get()
     score = verifier.verify(verifier.enroll(references()), forgery).score
     always(state, "near", thresholds=(score - 0.5, score + 2.5, score + 3))
-    kiosk.verify(request(transaction="TX-2027-0413"), forgery)
+    kiosk.enroll(request("40718826"), references())
+    kiosk.verify(request("40718826", transaction="TX-2027-0413"), forgery)
     with Daemon(state, UPLOADS) as daemon:
         console = console_of(daemon, open_page)
         open_referral(console, "")
@@ -316,14 +321,15 @@ def test_a_long_list_of_referrals_does_not_overprint(daemon, north):
 
 
 def test_the_kiosk_tab_follows_a_restart_without_the_tablet(state, pad, open_page):
-    with Daemon(state, on_pad(pad)) as daemon:
+    settings = on_pad(pad, 'key_file = "store.key"')  # unplugged, it cannot be known for a pty
+    with Daemon(state, settings) as daemon:
         console = console_of(daemon, open_page)
         press(console, re.compile("^Kiosk"))
         shows(console, "Healthy", "console-kiosk")
     shows(console, "The kiosk does not answer", "console-offline")
     expect(console.get_by_text("Healthy")).to_have_count(0)
     pad.unplug()
-    with Daemon(state, on_pad(pad), port=daemon.ports[0]):
+    with Daemon(state, settings, port=daemon.ports[0]):
         shows(console, "Needs attention", "console-unplugged")
         pad.plug()
         shows(console, "Healthy")

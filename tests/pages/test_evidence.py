@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from edge.kiosk.receipts import check_receipt
 from tests.kiosk.running import UPLOADS, Daemon, heard, on_pad
-from tests.kiosk.support import always, as_csv, later, references
+from tests.kiosk.support import always, as_csv, later, references, request
 from tests.pages.browser import (
     AS_DRAWN,
     INKED,
@@ -26,7 +26,7 @@ from tests.pages.browser import (
 
 pytestmark = pytest.mark.system
 
-PAYMENT = "Pay EUR 12,500.00\nTo Harbour Joinery Ltd\nDE89 3704 0044 0532 0130 00"
+PAYMENT = "Pay EUR 12,500.00\nTo Harbour Joinery Ltd\nAccount 0532013000"
 MIXED = [
     "<b>Pay</b> <img src=x>",
     "حوالة رقم 2027-01-0042",
@@ -48,9 +48,10 @@ def saved(page, name):
 
 def test_no_ink_is_taken_until_the_screen_shows_the_summary(kiosk, state, pad, open_page):
     always(state, "accept")
+    kiosk.enroll(request("40718826"), references())
     with Daemon(state, on_pad(pad)) as daemon:
         session = daemon.integrator.start(
-            "verify", "ada", transaction="TX-2027-0412", summary=PAYMENT
+            "verify", "40718826", transaction="TX-2027-0412", summary=PAYMENT
         )
         pad.sign(later(0), paced=False)
         heard(pad)
@@ -127,6 +128,7 @@ def test_a_payment_is_ruled_on_exported_held_and_outlives_an_erasure(
         shows(console, "The customer was shown", "console-referral-summary")
         rule(console, "accept", "Passport checked")
         shows(console, "The referral was accepted")
+        expect(console.locator("#mine")).to_contain_text(re.compile("Accepted.*accepted by teller"))
         ruling = daemon.teller.get("/v1/audit?transaction=TX/7")[0]
         assert (ruling["reason"], ruling["summary_sha256"]) == ("Passport checked", sha256(PAYMENT))
         assert ruling["document_sha256"] == sha256("A payment order")

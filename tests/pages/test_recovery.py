@@ -84,5 +84,5 @@ def test_both_pages_follow_the_stick_until_it_is_safe_to_remove(kiosk, state, op
         session = daemon.integrator.start("verify", "ada")  # a customer comes first
         expect(button(pages[""], "Done")).to_be_visible()
         daemon.integrator.post(f"{session}/cancel")
-        press(pages[""], "Finish")
+        press(pages[""], "Hide this")
         shows(pages[""], "Welcome")

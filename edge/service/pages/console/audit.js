@@ -2,7 +2,8 @@
 
 import { nullIfMissing } from "../api.js";
 import { html, t, texts } from "../view.js";
-import { Action, dateAndTime, dotted, Ending, exact, Field, Gone, who, whyGone } from "./parts.js";
+import { whyGone } from "./history.js";
+import { Action, dateAndTime, dotted, Ending, exact, Field, Gone, who } from "./parts.js";
 import { api, go, state, step } from "./state.js";
 
 const PAGE = 50;
@@ -26,7 +27,7 @@ export async function load(place, shown) {
   const after = shown.place === place ? shown.after : 0;
   const head = state.kiosk?.audit_sequence ?? 0;
   const entries = await api.get("/v1/audit", { customer, transaction, since, until, after, before: place.before, limit: PAGE }).catch(nullIfMissing);
-  if (!entries && place.pseudonym) return { gone: await whyGone(place.pseudonym) };
+  if (!entries && place.pseudonym) return { gone: await whyGone(api, place.pseudonym) };
   const oldest = entries?.at(-1)?.sequence;
   return { entries: entries ?? [], after: oldest ? oldest - 1 : head, pseudonym: customer && entries?.[0]?.pseudonym };
 }

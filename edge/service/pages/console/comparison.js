@@ -22,7 +22,7 @@ export function Verdict({ referral: { score, reasons }, thresholds }) {
 }
 
 export class Comparison extends Component {
-  state = { chosen: this.props.nearest ?? 0, overlaid: false, hidden: [] };
+  state = { chosen: 0, overlaid: false, hidden: [] };
 
   legend({ marks }, { hidden }) {
     const kinds = KINDS.filter((kind) => marks.some((mark) => mark.kind === kind));
@@ -39,13 +39,13 @@ export class Comparison extends Component {
     `;
   }
 
-  render({ signature, references, marks, nearest }, { chosen, overlaid, hidden }) {
+  render({ signature, references, marks }, { chosen, overlaid, hidden }) {
     const reference = references[chosen];
     const marked = overlaid ? [] : marks.filter(({ kind }) => !hidden.includes(kind));
     const thumbnail = (each, index) => html`
       <button aria-pressed=${index === chosen} onClick=${() => this.setState({ chosen: index })}>
         <${Picture} signature=${each} label=${`${t("picture.reference")} ${index + 1}`} />
-        <small>${index === nearest ? t("picture.nearest") : caption(each)}</small>
+        <small>${caption(each)}</small>
       </button>
     `;
     return html`

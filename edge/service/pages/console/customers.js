@@ -4,7 +4,8 @@ import { nullIfMissing } from "../api.js";
 import { fromDaemon, html, t } from "../view.js";
 import { Conflict, conflictPath } from "./conflict.js";
 import { Erasure, Evidence } from "./evidence.js";
-import { Action, customerPath, dateAndTime, dotted, Ending, exact, Facts, Field, Gallery, Gone, Heading, Tag, who, whyGone } from "./parts.js";
+import { customerPath, whyGone } from "./history.js";
+import { Action, dateAndTime, dotted, Ending, exact, Facts, Field, Gallery, Gone, Heading, Tag, who } from "./parts.js";
 import { amend, api, ask, go, state, step, update } from "./state.js";
 import { dropDraftIfDecided, enrol, Source, VerifyForm } from "./verify.js";
 
@@ -41,10 +42,10 @@ async function loadCustomer({ customer: id, pseudonym: seenAs, panel }, shown) {
   } catch (error) {
     return { fault: error };
   }
-  if (!customer) return seenAs ? { gone: await whyGone(seenAs) } : {};
+  if (!customer) return seenAs ? { gone: await whyGone(api, seenAs) } : {};
   const entries = await api.get("/v1/audit", { customer: id, limit: RECENT_AMONG });
   const pseudonym = entries[0]?.pseudonym;
-  if (seenAs && pseudonym !== seenAs) return { gone: await whyGone(seenAs) };
+  if (seenAs && pseudonym !== seenAs) return { gone: await whyGone(api, seenAs) };
   dropDraftIfDecided(entries);
   // Each look at the ink is logged, so it is fetched again only when it has changed.
   const version = [id, customer.conflict, customer.updates, ...customer.enrolments.map((each) => each.id)].join();
@@ -138,6 +139,8 @@ const Attempts = ({ attempts, open }) => html`
   </ul>
 `;
 
+const reveal = (panel) => void panel?.scrollIntoView({ block: "nearest" });
+
 function Detail({ place: { customer: id, gone }, customer, fault, conflict, references, cases, attempts }) {
   if (!id) {
     return html`
@@ -181,8 +184,8 @@ function Detail({ place: { customer: id, gone }, customer, fault, conflict, refe
     <${Facts} of=${facts} />
     <${VerifyForm} id=${id} />
     <${Changes} id=${id} customer=${customer} />
-    ${references && html`<${Gallery} signatures=${references} />`}
-    ${cases && html`<${Evidence} customer=${id} cases=${cases} />`}
+    ${references && html`<div class="panel" key="references" ref=${reveal}><${Gallery} signatures=${references} /></div>`}
+    ${cases && html`<div class="panel" key="evidence" ref=${reveal}><${Evidence} customer=${id} cases=${cases} /></div>`}
     ${!cases && attempts.length > 0 && html`<${Attempts} attempts=${attempts} open=${customer.open_referrals} />`}
   `;
 }

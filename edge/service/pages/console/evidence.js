@@ -1,7 +1,8 @@
 // The evidence of transactions: exporting it, and legal holds. `load` and `View` are the Holds tab.
 
 import { html, t } from "../view.js";
-import { Action, customerPath, dateAndTime, dotted, Ending, exact, Heading, REASON_FIELD, save, Tag, who } from "./parts.js";
+import { customerPath } from "./history.js";
+import { Action, dateAndTime, dotted, Ending, exact, Heading, REASON_FIELD, save, Tag, who } from "./parts.js";
 import { api, ask } from "./state.js";
 
 export const load = async () => ({ holds: await api.get("/v1/holds") });

@@ -2,9 +2,7 @@
 
 import { duration, Picture, Playback } from "../picture.js";
 import { fromDaemon, html, language, Line, t, texts, toneOf } from "../view.js";
-import { api, closeDialog, step } from "./state.js";
-
-export const customerPath = (id) => `/v1/customers/${encodeURIComponent(id)}`;
+import { closeDialog, step } from "./state.js";
 
 // The browser's own formats serve unless the console is translated.
 const locale = () => (texts.language === "en" ? undefined : language);
@@ -73,21 +71,10 @@ export const Gallery = ({ signatures }) => html`
   <//>
 `;
 
-// Who took a customer or one of their referrals away, from the audit log. It names no customer.
-export async function whyGone(pseudonym, referral) {
-  const entries = pseudonym ? await api.get("/v1/audit", { pseudonym, after: referral?.number, limit: 1000 }) : [];
-  const closes = ({ event, decision, detail, transaction }) =>
-    (referral.transaction && transaction === referral.transaction && (decision === "accept" || event === "settled")) ||
-    (["settled", "referrals-dropped"].includes(event) && detail.match(/\d+/g)?.includes(String(referral.number)));
-  const entry = entries.find(({ event }) => event === "erased") ?? (referral && entries.findLast(closes));
-  const { event = referral ? "closed" : "missing", actor, time, decision } = entry ?? {};
-  return { event, actor, time, decision };
-}
+export const goneText = ({ event, actor, time, decision }) =>
+  t(`gone.${event === "settled" ? decision : event}`, { actor: actor && who(actor), time: time && timeOfDay(time) });
 
-export function Gone({ gone: { event, actor, time, decision } }) {
-  const text = t(`gone.${event === "settled" ? decision : event}`, { actor: actor && who(actor), time: time && timeOfDay(time) });
-  return html`<p class="note calm" role="status">${text}</p>`;
-}
+export const Gone = ({ gone }) => html`<p class="note calm" role="status">${goneText(gone)}</p>`;
 
 export const REASON_FIELD = { label: "dialog.reason", pattern: ".*\\S.*" };
 
@@ -98,7 +85,7 @@ export function Dialog({ title, text, details, warning, verb, danger, field, sug
   };
   return html`
     <dialog ref=${open} aria-labelledby="question" onCancel=${() => closeDialog()}>
-      <form onSubmit=${confirm}>
+      <form onSubmit=${confirm} onClick=${ignoreSecondClick} onMouseDown=${ignoreSecondClick}>
         <h2 id="question">${title}</h2>
         <p>${text}</p>
         ${details}
@@ -112,6 +99,11 @@ export function Dialog({ title, text, details, warning, verb, danger, field, sug
       </form>
     </dialog>
   `;
+}
+
+// A double click on the button that asked must not answer as well.
+function ignoreSecondClick(event) {
+  if (event.detail > 1 && !event.target.matches("input")) event.preventDefault();
 }
 
 const open = (dialog) => void dialog?.showModal();

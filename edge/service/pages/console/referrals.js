@@ -3,7 +3,8 @@
 import { nullIfMissing } from "../api.js";
 import { html, Lines, t } from "../view.js";
 import { Comparison, Verdict } from "./comparison.js";
-import { Action, customerPath, dateAndTime, dotted, exact, Field, Gone, Heading, REASON_FIELD, whyGone } from "./parts.js";
+import { whyClosed } from "./history.js";
+import { Action, dateAndTime, dotted, exact, Field, Gone, Heading, REASON_FIELD } from "./parts.js";
 import { amend, api, ask, go, state } from "./state.js";
 import { verify } from "./verify.js";
 
@@ -19,12 +20,11 @@ export async function load(place, shown) {
 }
 
 async function loadReferral(number, shown) {
-  const [entry] = await api.get("/v1/audit", { before: number + 1, limit: 1 });
-  const customer = entry?.customer && (await api.get(customerPath(entry.customer)).catch(nullIfMissing));
+  const gone = await whyClosed(api, number);
+  if (gone) return { gone };
   // Each look at the ink is logged, so it is fetched only once.
   const kept = shown.view?.referral.number === number && shown.view;
-  const view = customer?.open_referrals.includes(number) && (kept || (await api.get(`/v1/referrals/${number}`).catch(nullIfMissing)));
-  return view ? { view } : { gone: await whyGone(entry?.pseudonym, { number, transaction: entry?.transaction }) };
+  return { view: kept || (await api.get(`/v1/referrals/${number}`).catch(nullIfMissing)) };
 }
 
 const List = ({ list, place }) => html`
@@ -44,8 +44,6 @@ const List = ({ list, place }) => html`
   </div>
 `;
 
-const Summary = ({ text }) => html`<div class="note calm"><${Lines} text=${text} /></div>`;
-
 function Referral({ view }) {
   const { referral } = view;
   const { number, customer, transaction, summary, document, time, source } = referral;
@@ -53,7 +51,7 @@ function Referral({ view }) {
     const answer = await ask({
       title: t(`rule.${decision}.title`, { customer: exact(customer) }),
       text: transaction ? t("rule.final", { transaction: exact(transaction) }) : t("rule.text"),
-      details: summary && html`<${Summary} text=${summary} />`,
+      details: summary && html`<div class="note calm"><${Lines} text=${summary} /></div>`,
       verb: t(`rule.${decision}.verb`),
       danger: decision === "reject",
       field: REASON_FIELD,
@@ -69,9 +67,9 @@ function Referral({ view }) {
         <${Heading} title=${exact(customer)}>
           <span class="soft">${dotted(exact(transaction), dateAndTime(time), t(`source.${source}`))}</span>
         <//>
+        ${summary && html`<p class="note calm">${t("referral.summary")} ${dotted(...summary.split(/\r?\n/).map(exact))}</p>`}
         <${Verdict} ...${view} />
         <${Comparison} ...${view} />
-        ${summary && html`<h3>${t("referral.summary")}</h3><${Summary} text=${summary} />`}
         ${document && html`<p class="soft">${t("referral.document")} <code>${document}</code></p>`}
       </div>
       <div class="actions apart">

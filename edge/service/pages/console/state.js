@@ -3,6 +3,7 @@
 
 import { Api, heldToken, holdToken } from "../api.js";
 import { fromDaemon } from "../view.js";
+import { whyClosed } from "./history.js";
 
 export const token = heldToken("teller");
 export const api = new Api(token ?? "");
@@ -15,7 +16,7 @@ export const state = {
   // Where the teller is. It lives in the tab's history, so no customer's ID is in an address.
   place: history.state ?? { tab: "customers" },
   shown: null, // what the tab loaded, with the `place` that it was loaded for
-  mine: null, // the last session that this tab started
+  mine: null, // the last session that this tab started, and how its referral was `closed`
   draft: {}, // the verification that the teller is preparing
   erasure: null, // the signed confirmation, until the teller who erased moves on
   dialog: null,
@@ -70,11 +71,17 @@ function oneAtATime(work) {
   };
 }
 
+async function readMine(id) {
+  const session = await api.get(`/v1/sessions/${id}`);
+  const { decision, sequence } = session.outcome ?? {};
+  return { ...session, closed: decision === "refer" && (await whyClosed(api, sequence)) };
+}
+
 const readFrame = oneAtATime(async () => {
   const sessionId = sessionStorage.getItem("session");
   const [health, mine] = await Promise.all([
     api.get("/v1/health").catch(() => null),
-    sessionId && api.get(`/v1/sessions/${sessionId}`).catch((error) => (error.status === 404 ? null : state.mine)),
+    sessionId && readMine(sessionId).catch((error) => (error.status === 404 ? null : state.mine)),
   ]);
   if (sessionId === sessionStorage.getItem("session")) followMine(mine);
   update({ health });

@@ -3,7 +3,7 @@
 
 import { isOpen } from "../api.js";
 import { fromDaemon, html, t } from "../view.js";
-import { Action, dotted, Ending, exact, FileButton, sentences, timeOfDay, who } from "./parts.js";
+import { Action, dotted, Ending, exact, FileButton, goneText, sentences, timeOfDay, who } from "./parts.js";
 import { api, ask, dismissMine, go, state } from "./state.js";
 import { verify } from "./verify.js";
 
@@ -55,14 +55,16 @@ function Now({ session, ...kiosk }) {
 function Mine({ session }) {
   const label = t("session.mine");
   if (!session || isOpen(session)) return html`<${Cell} id="mine" label=${label} headline=${html`<span class="soft">${t("session.no_result")}</span>`} />`;
-  const { outcome, error, cancelled_by } = session;
-  const ending = outcome?.decision ?? session.state;
-  const why = cancelled_by ? t("session.cancelled_by", { actor: who(cancelled_by) }) : sentences(error ? [error] : (outcome?.reasons ?? []));
-  const mayRepeat = session.kind === "verify" && ending !== "accept";
+  const { outcome, error, cancelled_by: canceller, closed } = session;
+  const ending = closed?.decision ?? outcome?.decision ?? session.state;
+  let why = sentences(error ? [error] : (outcome?.reasons ?? []));
+  if (closed) why = goneText(closed);
+  if (canceller) why = t("session.cancelled_by", { actor: who(canceller) });
+  const mayRepeat = session.kind === "verify" && ending !== "accept" && !closed?.decision;
   return html`
     <${Cell} id="mine" label=${label} lines=${[about(session), why]}
       headline=${html`<${Ending} name=${ending} /> <b>${exact(session.customer)}</b>`}>
-      ${ending === "refer" &&
+      ${ending === "refer" && !closed &&
       html`<${Action} run=${() => go({ tab: "referrals", referral: outcome.sequence })}>${t("session.review")}<//>`}
       ${mayRepeat && html`<${Action} run=${() => verify(session)} disabled=${state.kiosk.busy}>${t("session.again")}<//>`}
       <button class="plain" aria-label=${t("session.dismiss")} onClick=${dismissMine}>✕</button>

@@ -80,7 +80,7 @@ const consentQuestion = (session) => html`
 // Kept in the tab, so that a reload brings back nothing that has been dismissed.
 const dismissed = (view, which) => sessionStorage.getItem(`dismissed ${view}`) === which;
 
-function dismissButton(view, which, text = "button.finish") {
+function dismissButton(view, which, text) {
   const dismiss = () => {
     sessionStorage.setItem(`dismissed ${view}`, which);
     draw();
@@ -93,7 +93,7 @@ function stickMessage(stick) {
   const detail = stage === "working" ? t(`stick.${step}`) : message && `${fromDaemon(message)}.`;
   const advice = html`${detail}<b>${t(safe ? "stick.safe" : "stick.wait")}</b>`;
   const [name, tone] = { working: ["stick", "calm"], done: ["stick", "good"], failed: ["failed", "bad"] }[stage];
-  return html`<${Message} name=${name} tone=${tone} title=${t(`stick.${stage}`)} advice=${advice}>${dismissButton("stick", JSON.stringify(stick))}<//>`;
+  return html`<${Message} name=${name} tone=${tone} title=${t(`stick.${stage}`)} advice=${advice}>${dismissButton("stick", JSON.stringify(stick), "stick.hide")}<//>`;
 }
 
 // Signing again starts at the keypad: whoever taps may not be the one who typed the last ID.
