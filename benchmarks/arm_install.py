@@ -17,7 +17,7 @@ from deploy.build import RELEASES, build
 from edge.bundle import STARTER
 from edge.store.keys import Identity, StoreKey
 from firmware_bridge import write_signature
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from trainer.fleet.customers import new_customer, write_pack
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
@@ -111,7 +111,7 @@ def main():
 
 def _prepare(work, writers):
     for seed in range(writers):
-        writer, folder = Writer(seed), work / f"writers/{seed}"
+        writer, folder = SyntheticWriter(seed), work / f"writers/{seed}"
         folder.mkdir(parents=True)
         for take in range(5):
             write_signature(writer.sign(take=take), folder / f"reference{take}.csv")
@@ -129,7 +129,7 @@ def _prepare(work, writers):
     office.init()
     office.add_member("arm", Identity(key).public_line())
     office.publish(STARTER)
-    bob = new_customer("bob", [Writer(0).sign(take=take) for take in range(5)])
+    bob = new_customer("bob", [SyntheticWriter(0).sign(take=take) for take in range(5)])
     write_pack(office, work / "bob.pack", [bob])
 
 

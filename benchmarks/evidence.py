@@ -23,11 +23,11 @@ from edge.kiosk.kiosk import Kiosk, Request
 from edge.kiosk.transactions import Transactions
 from firmware_bridge import Signature
 from firmware_bridge.simulation import through_evdev
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from trainer.evidence.check import check_case
 
 A_YEAR = 300 * 365
-WRITERS = [Writer(8_000_000 + number) for number in range(20)]
+WRITERS = [SyntheticWriter(8_000_000 + number) for number in range(20)]
 SUMMARY = "Pay Example Joinery Ltd\nDE89 3704 0044 0532 0130 00\nEUR 12,500.00"
 
 

@@ -34,7 +34,7 @@ from edge.store.identities import identity_line
 from edge.store.keys import KEY_FILE
 from edge.store.roster import HEAD_OFFICE
 from edge.store.store import Store
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from rigs.customers import populate
 from trainer.corpus import open_corpus
 from trainer.fleet.keys import Keys
@@ -53,7 +53,9 @@ def main():
     if TASK_2.exists():
         writers = [list(writer.genuine)[:6] for writer in open_corpus(TASK_2)]
     else:
-        writers = [[Writer(seed).sign(take=take) for take in range(6)] for seed in range(40)]
+        writers = [
+            [SyntheticWriter(seed).sign(take=take) for take in range(6)] for seed in range(40)
+        ]
     sizes = [sum(len(Ink.of(each).packed) for each in takes[:5]) / 1000 for takes in writers]
     print(f"{'SVC2004 Task 2' if TASK_2.exists() else 'Synthetic ink'}: five references take")
     print(f"{sum(sizes) / len(sizes):.1f} kB on average, and at most {max(sizes):.1f} kB")

@@ -29,7 +29,7 @@ from edge.store.store import Store
 from firmware_bridge.simulation import through_evdev
 from rigs.customers import populate
 from rigs.first_release import MADE
-from tests.kiosk.support import PENPROOF, always, later, references, request
+from rigs.kiosks import PENPROOF, always, later, references, request
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 

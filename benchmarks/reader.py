@@ -18,7 +18,7 @@ from firmware_bridge.simulation import SimulatedPad, Timing, evdev_events
 from firmware_bridge.simulation.events import PEN
 from firmware_bridge.simulation.firmware import FIRMWARE
 from firmware_bridge.simulation.motion import pen_samples
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 
 PEN_HZ = 250
 
@@ -68,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=6, help="length of each idle measurement")
     seconds = parser.parse_args().seconds
-    signature = Writer(1).sign()
+    signature = SyntheticWriter(1).sign()
     with tempfile.TemporaryDirectory() as folder, SimulatedPad() as pad:
         print("idle, evdev:", idle_share("auto", seconds))
         print("idle, serial:", idle_share(pad.device, seconds))

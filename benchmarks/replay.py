@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from edge.policy.replay import difference
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from rigs.copies import DISGUISES, TABLETS, genuine_signatures, trials
 
 
@@ -24,7 +24,9 @@ def main() -> None:
     parser.add_argument("--every", type=int, default=4, metavar="N", help="copy one signature in N")
     args = parser.parse_args()
     sets = {path.name: genuine_signatures(path) for path in args.corpora} or {
-        "synthetic": [[Writer(seed).sign(0, take) for take in range(10)] for seed in range(10)]
+        "synthetic": [
+            [SyntheticWriter(seed).sign(0, take) for take in range(10)] for seed in range(10)
+        ]
     }
     for name, writers in sets.items():
         for tablet in args.tablets:

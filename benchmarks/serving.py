@@ -26,12 +26,12 @@ import rigs.customers
 from edge.store.store import Store
 from firmware_bridge import Signature
 from firmware_bridge.simulation import SimulatedPad
-from firmware_bridge.synthetic import Writer
-from tests.kiosk.running import Daemon, heard, on_pad, until
-from tests.kiosk.support import as_csv
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.daemons import Daemon, heard, on_pad, until
+from rigs.kiosks import as_csv
 
 FEW = 100
-WRITERS = [Writer(8_000_000 + number) for number in range(20)]
+WRITERS = [SyntheticWriter(8_000_000 + number) for number in range(20)]
 SUMMARY = "Pay Example Joinery Ltd\nDE89 3704 0044 0532 0130 00\nEUR 12,500.00"
 TAKES = 60  # more than a customer's history and updates hold, so none comes back as a replay
 

@@ -30,12 +30,12 @@ _BYTECODE = shutil.ignore_patterns("__pycache__")
 
 
 @dataclass(frozen=True)
-class Release:
+class OsRelease:
     python: int  # 3.N
     glibc: int  # 2.N
 
 
-RELEASES = {"bookworm": Release(python=11, glibc=36), "trixie": Release(python=13, glibc=41)}
+RELEASES = {"bookworm": OsRelease(python=11, glibc=36), "trixie": OsRelease(python=13, glibc=41)}
 
 
 def build(
@@ -72,13 +72,13 @@ def build(
     return deb
 
 
-def _platforms(target: Release, architecture: str) -> list[str]:
+def _platforms(target: OsRelease, architecture: str) -> list[str]:
     """Every tag of a wheel that the release can run: pip does not widen one to the older ones."""
     tags = ["2014", *(f"_2_{minor}" for minor in range(17, target.glibc + 1))]
     return [f"--platform=manylinux{tag}_{MACHINES[architecture]}" for tag in reversed(tags)]
 
 
-def _add_wheels(library: Path, target: Release, architecture: str) -> None:
+def _add_wheels(library: Path, target: OsRelease, architecture: str) -> None:
     command = [
         *(sys.executable, "-m", "pip", "install", "--quiet", "--no-compile", "--no-warn-conflicts"),
         *("--root-user-action=ignore", "--only-binary=:all:", "--no-deps", "--require-hashes"),

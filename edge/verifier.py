@@ -11,7 +11,7 @@ from edge.bundle.manifest import Decision
 from edge.features.trajectory import trajectory_of
 from edge.scoring.alignment import AlignmentScorer
 from edge.scoring.differences import Differences, differences
-from edge.scoring.model import Descriptions, Model, Reading, reference_count
+from edge.scoring.model import Descriptions, Model, ScoredProbe, reference_count
 from edge.scoring.personal import PERSONAL, unpack
 from edge.scoring.scorer import Evidence
 from edge.template import Template, TemplateError
@@ -149,7 +149,7 @@ class Verifier:
             for at, each in enumerate(described)
         ]
 
-    def _read(self, template: Template, signature: Signature | Prepared) -> Reading:
+    def _read(self, template: Template, signature: Signature | Prepared) -> ScoredProbe:
         if template.bundle != self.bundle.digest:
             raise TemplateError("another bundle made this template; enrol its references anew")
         ink = signature if isinstance(signature, Signature) else signature.signature

@@ -28,9 +28,9 @@ from edge.store.roster import read_roster
 from edge.store.store import Store
 from edge.verifier import MAX_REFERENCES
 from firmware_bridge import Signature
+from rigs.bundles import write_copy
 from rigs.hearsay import Event, Knowledge
-from tests.bundles import write_copy
-from tests.kiosk.support import THRESHOLDS, signer
+from rigs.kiosks import THRESHOLDS, signer
 from trainer.fleet.customers import write_pack
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice

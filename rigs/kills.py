@@ -28,7 +28,7 @@ from edge.store.backup import back_up
 from edge.store.store import RECORDS_AT_ONCE, Store
 from rigs.customers import populate
 from rigs.first_release import FACTS, MADE
-from tests.kiosk.support import always, later, references, request, store_bytes
+from rigs.kiosks import always, later, references, request, store_bytes
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 

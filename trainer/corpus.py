@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from edge.features.trajectory import TrajectorySettings, trajectory_of
-from firmware_bridge import Signature, UnusableSignature, read_signature, synthetic
+from firmware_bridge import Signature, UnusableSignature, read_signature
 from firmware_bridge.files.folders import CorpusError as CorpusError
 from firmware_bridge.files.folders import CorpusFile, list_corpus
+from firmware_bridge.synthetic import SyntheticTablet, SyntheticWriter
 
 # Either end of the series can serve as an enrolment in one sitting.
 _SYNTHETIC_SITTINGS = [0] * 7 + [1, 1, 2, 2, 3, 3] + [4] * 7
@@ -141,7 +142,7 @@ def _made_up(seed: int, index: int) -> Signature:
 
 @lru_cache(maxsize=1)
 def _synthetic_ink(seed: int) -> list[Signature]:
-    hand, tablet = synthetic.Writer(seed, grip=True), synthetic.Tablet(seed)
+    hand, tablet = SyntheticWriter(seed, grip=True), SyntheticTablet(seed)
     genuine = [hand.sign(day, take) for take, day in enumerate(_SYNTHETIC_SITTINGS)]
     forgeries = [hand.forge(take) for take in range(_SYNTHETIC_FORGERIES)]
     return [tablet.record(ink) for ink in genuine + forgeries]

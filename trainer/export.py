@@ -11,16 +11,15 @@ from numpy.random import default_rng
 
 from edge.bundle import MANIFEST, Bundle, BundleError, Manifest, OperatingPoint, self_test
 from edge.bundle.manifest import Agreement, File, parse_manifest
-from edge.scoring.model import Model, Settings
-from firmware_bridge import synthetic
-from firmware_bridge.synthetic import slips
+from edge.scoring.model import Model, ModelSettings
+from firmware_bridge.synthetic import SyntheticWriter, slips
 
 DEFAULT_OPERATING_POINT = "standard"
 
 
-def self_test_vectors(settings: Settings, files: dict[str, bytes]) -> dict[str, bytes]:
+def self_test_vectors(settings: ModelSettings, files: dict[str, bytes]) -> dict[str, bytes]:
     """The ink is synthetic, since a bundle travels and must hold nobody's signature."""
-    writer, tablet, rng = synthetic.Writer(0, grip=True), "Self-test tablet", default_rng(0)
+    writer, tablet, rng = SyntheticWriter(0, grip=True), "Self-test tablet", default_rng(0)
     # The last reference is an update, and the probes take each path that ink can take.
     ink = [*(writer.sign(take=take) for take in range(5)), writer.sign(1), writer.sign(2)]
     *references, later = (replace(each, device=tablet) for each in ink)
@@ -32,14 +31,14 @@ def self_test_vectors(settings: Settings, files: dict[str, bytes]) -> dict[str, 
         slips.with_dot(slips.with_underline(later, rng), rng, before=0),
         slips.with_false_start(later, rng),
         replace(writer.forge(), device=tablet),
-        synthetic.Writer(1).sign(),
+        SyntheticWriter(1).sign(),
     ]
     return {self_test.SELF_TEST: self_test.record(Model(settings, files), references, probes)}
 
 
 def make_bundle(
     recipe: str,
-    settings: Settings,
+    settings: ModelSettings,
     files: dict[str, bytes],
     operating_points: dict[str, OperatingPoint],
     least_agreement: Agreement,

@@ -14,7 +14,7 @@ from edge.scoring.alignment import AlignmentSettings
 from edge.scoring.grip import GripSettings
 from edge.scoring.habits import HabitSettings
 from edge.scoring.ivector import IVectorSettings
-from edge.scoring.model import FUSION, Model, Settings
+from edge.scoring.model import FUSION, Model, ModelSettings
 from edge.scoring.personal import PersonalSettings
 from edge.scoring.whole import CLOSENESS, WHOLE, WholeSettings
 from firmware_bridge import PenproofError
@@ -46,7 +46,7 @@ SYNTHETIC_WEIGHT = 0.15
 @dataclass(frozen=True)
 class Recipe:
     name: str
-    settings: Settings  # what a kiosk needs to know
+    settings: ModelSettings  # what a kiosk needs to know
     ivector: IVectorPlan  # what only the trainer needs
     fusion: FusionPlan | None = None
 
@@ -124,10 +124,10 @@ def _trials(model: Model, corpus: Corpus, plan: FusionPlan, rng: Generator) -> I
             yield Trial(model.compare(template, described[index]), bool(genuine), weight)
 
 
-I_VECTOR = Recipe("i-vector", Settings("svm", ivector=IVectorSettings()), IVectorPlan())
+I_VECTOR = Recipe("i-vector", ModelSettings("svm", ivector=IVectorSettings()), IVectorPlan())
 FUSED = Recipe(
     "fused",
-    Settings(
+    ModelSettings(
         FUSION,
         TrajectorySettings(max_lift_s=0.08, upright=True, marks=MarkSettings()),
         newest_weight=2,
@@ -150,13 +150,13 @@ _BEFORE_COSINE = {
     "wccn-2": IVectorSettings(svm=False, transform="wccn", per_writer=True),
 }
 COSINES = [
-    Recipe(name, Settings("cosine", ivector=style), IVectorPlan())
+    Recipe(name, ModelSettings("cosine", ivector=style), IVectorPlan())
     for name, style in _BEFORE_COSINE.items()
 ]
 COMBINED = Recipe(
     "combined",
     # A network that has met few strangers lets one in four through. Closeness keeps them out.
-    Settings(
+    ModelSettings(
         CLOSENESS, whole=WholeSettings(), personal=PersonalSettings("network", shared_weight=8)
     ),
     IVectorPlan(),

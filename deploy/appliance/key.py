@@ -22,7 +22,7 @@ HARMLESS = {KEY_FILE, "System Volume Information"}
 
 
 @dataclass(frozen=True)
-class Stick:
+class KeyStick:
     device: str
     uuid: str
     mounted_at: str | None
@@ -33,7 +33,7 @@ class Stick:
         return KEY_FILE in self.names
 
 
-def find_stick() -> Stick:
+def find_stick() -> KeyStick:
     """Return the one USB stick that is empty or holds only a key, or raise PenproofError.
 
     Asking for an empty one means that nothing is ever erased, and that the key does not leave
@@ -42,7 +42,7 @@ def find_stick() -> Stick:
     columns = "PATH,SUBSYSTEMS,FSTYPE,LABEL,UUID,MOUNTPOINT"
     listed = json.loads(run("lsblk", "--json", "--list", "--output", columns))["blockdevices"]
     sticks = [
-        Stick(
+        KeyStick(
             each["path"],
             each["uuid"],
             each["mountpoint"],
@@ -100,7 +100,7 @@ def mount_unit_of(key_file: Path) -> str | None:
     return None if mount == Path("/") else run("systemd-escape", "--path", "--suffix=mount", mount)
 
 
-def _mount_for_good(stick: Stick) -> None:
+def _mount_for_good(stick: KeyStick) -> None:
     source = f"/dev/disk/by-uuid/{stick.uuid}"
     options = "uid=penproof,gid=penproof,umask=077,sync,noatime,nosuid,nodev,noexec"
     write_public(

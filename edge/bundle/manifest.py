@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from edge.bundle import format_1
-from edge.scoring.model import Settings
+from edge.scoring.model import ModelSettings
 from edge.scoring.scorer import SPREAD_REFERENCES
 from firmware_bridge import PenproofError
 
@@ -89,7 +89,7 @@ class Manifest(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     format: Literal[2] = 2
     version: Label
     recipe: Label
-    settings: Settings
+    settings: ModelSettings
     operating_points: dict[Label, OperatingPoint]
     default_operating_point: Label
     least_agreement: Agreement

@@ -6,7 +6,7 @@ import numpy as np
 
 from edge.arrays import Arrays, from_npz, to_npz
 from edge.bundle.manifest import BundleError
-from edge.scoring.model import Model, Reading
+from edge.scoring.model import Model, ScoredProbe
 from firmware_bridge import Signature
 
 SELF_TEST = "self_test.npz"
@@ -70,6 +70,6 @@ def _signature(arrays: Arrays, index: int) -> Signature:
 
 def _read(
     model: Model, references: Sequence[Signature], probes: Sequence[Signature]
-) -> list[Reading]:
+) -> list[ScoredProbe]:
     template = model.enroll([model.describe(each) for each in references])
     return [model.read(template, each, model.describe(each)) for each in probes]

@@ -13,11 +13,11 @@ from edge.kiosk.kiosk import Kiosk, Request
 from edge.store.credentials import Credentials
 from edge.store.settings import SETTINGS_FILE
 from firmware_bridge.simulation import through_evdev
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 
 CUSTOMER = "sample"
 # A steady signer, chosen to show an accept. The starter bundle was fitted on neither.
-SIGNER, STRANGER = Writer(9_000_010), Writer(9_000_002)
+SIGNER, STRANGER = SyntheticWriter(9_000_010), SyntheticWriter(9_000_002)
 
 SETTINGS = """
 [policy]

@@ -25,7 +25,7 @@ from edge.kiosk.kiosk import Kiosk, Request
 from edge.policy.enrolment import EnrolmentRefused
 from edge.store.ledger import active_bundle, fleet_folder
 from firmware_bridge import PenproofError, write_signature
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 
 REFERENCES = 5
 ATTEMPTS = 4  # With the command's one, still too few to be locked out.
@@ -87,7 +87,7 @@ def _time_kiosk(state: Path, writers: int, watch: Stopwatch) -> list[int]:
     with Kiosk(state, create=True) as kiosk:
         verifier = kiosk.verifier.get()
         for seed in range(writers):
-            writer, request = Writer(seed), Request(str(seed), "speed", "file")
+            writer, request = SyntheticWriter(seed), Request(str(seed), "speed", "file")
             references = [writer.sign(take=take) for take in range(REFERENCES)]
             with suppress(EnrolmentRefused):
                 with watch.timing("enroll"):
@@ -103,7 +103,7 @@ def _time_kiosk(state: Path, writers: int, watch: Stopwatch) -> list[int]:
 
 
 def _time_command(state: Path, seed: int, watch: Stopwatch) -> None:
-    write_signature(Writer(seed).sign(sitting=2), probe := state / "probe.csv")
+    write_signature(SyntheticWriter(seed).sign(sitting=2), probe := state / "probe.csv")
     main = f"import sys; sys.path = {sys.path!r}; from edge.commands import main; sys.exit(main())"
     command = [sys.executable, "-I", "-c", main, "verify", str(seed), str(probe)]
     with watch.timing("verify_command"):

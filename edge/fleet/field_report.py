@@ -20,7 +20,7 @@ from edge.store.tallies import REPORTED_TALLIES, Count, Tally
 Timestamp = Annotated[str, Meta(pattern=r"\A\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ\Z")]
 
 
-class Confirmation(Note, frozen=True):
+class ErasureConfirmation(Note, frozen=True):
     """A kiosk's word that it has carried out an erasure order. A restore makes it void."""
 
     KIND = "erasure confirmation"
@@ -92,4 +92,4 @@ def _confirmations(store: Store, orders: dict[str, bytes]) -> Iterator[SignedNot
     when = iso_time(store.clock.now()), store.recovery.incarnation().id, store.audit.head().sequence
     for order, digest in orders.items():
         if order in store.customers.read(digest).record.orders:
-            yield sign_note(Confirmation(order, *when), store.identity.signing_key)
+            yield sign_note(ErasureConfirmation(order, *when), store.identity.signing_key)

@@ -8,7 +8,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.errors import FleetError
-from edge.store.documents import Document, decode, encode
+from edge.store.documents import VersionedFile, decode, encode
 from edge.store.files import write_private
 from edge.store.identities import age_identity, identity_line, parse_identity
 from edge.store.roster import Member, Roster
@@ -17,13 +17,13 @@ from edge.store.roster import Member, Roster
 MAX_NOTE_BYTES = 4 << 20
 
 
-class Note(Document, frozen=True):
+class Note(VersionedFile, frozen=True):
     """A statement to be signed. `KIND` is signed with it, so one kind never passes for another."""
 
     KIND: ClassVar[str]
 
 
-class SignedNote(Document, frozen=True):
+class SignedNote(VersionedFile, frozen=True):
     signer: str
     text: str
     signature: bytes

@@ -23,7 +23,7 @@ from edge.errors import FleetError
 from edge.policy.acknowledgements import Cover
 from edge.policy.names import customer_digest
 from edge.policy.records import Record
-from edge.store.documents import Document, decode, encode
+from edge.store.documents import VersionedFile, decode, encode
 from edge.store.files import private_draft
 from edge.store.identities import age_identity, identity_line, parse_identity
 from edge.store.records_format_1 import OldCustomer, OldErasure
@@ -86,7 +86,7 @@ def write_pack(
     pack = pack_key.to_public()
     with private_draft(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         # A bare ZipInfo is dated 1980. A clock at 1970 would be out of a zip's range.
-        archive.writestr(zipfile.ZipInfo(HEADER), encode(Document(format=FORMAT)))
+        archive.writestr(zipfile.ZipInfo(HEADER), encode(VersionedFile(format=FORMAT)))
         for receiver in receivers:
             sealed = pyrage.encrypt(
                 str(pack_key).encode(), [pyrage.ssh.Recipient.from_str(receiver)]
@@ -132,7 +132,7 @@ def _parts(
     receiver = roster.admitted(identity_line(key.public_key()), "this kiosk")
     try:
         with zipfile.ZipFile(path) as archive:
-            version = decode(_read(archive, HEADER), Document, str(path), FORMAT).format
+            version = decode(_read(archive, HEADER), VersionedFile, str(path), FORMAT).format
             if _key_name(receiver.identity) not in archive.namelist():
                 raise FleetError(f"{path} is not addressed to {receiver.name}")
             sealed_key = _read(archive, _key_name(receiver.identity))

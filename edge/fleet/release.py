@@ -1,6 +1,6 @@
 """The names of the files that head office signs, and what a kiosk says that it has of them."""
 
-from edge.store.documents import Document
+from edge.store.documents import VersionedFile
 from edge.store.ledger import Release
 from edge.store.tallies import Tally
 
@@ -9,7 +9,7 @@ ROSTER = "roster.json"
 BUNDLE = "bundle"
 
 
-class KioskStatus(Document, frozen=True):
+class KioskStatus(VersionedFile, frozen=True):
     """A kiosk's answer to a push."""
 
     repository_version: int | None

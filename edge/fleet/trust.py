@@ -16,12 +16,12 @@ from tuf.ngclient import TargetFile, Updater
 
 from edge.errors import FleetError
 from edge.fleet.sources import Source
-from edge.store.documents import Document, decode, encode
+from edge.store.documents import VersionedFile, decode, encode
 from edge.store.files import write_private
 from edge.store.ledger import trust_file
 
 
-class Trust(Document, frozen=True):
+class Trust(VersionedFile, frozen=True):
     """The newest root seen, which names the keys, and timestamp, which bars older releases."""
 
     root: bytes

@@ -16,7 +16,7 @@ LONGEST_BELIEVED_OFF_S = 4 * DAY_S
 SLACK_S = 5.0  # a battery clock keeps whole seconds, and drifts
 
 
-class Reading(Struct, frozen=True):
+class ClockReading(Struct, frozen=True):
     moment: Moment
     time: float  # since 1970
     trusted: bool
@@ -24,8 +24,8 @@ class Reading(Struct, frozen=True):
 
 
 class Timeline(Struct, frozen=True):
-    latest: Reading
-    latest_trusted: Reading | None = None
+    latest: ClockReading
+    latest_trusted: ClockReading | None = None
     correction_s: float = 0.0  # to the system's clock, as a teller last gave it
 
 
@@ -57,5 +57,5 @@ def _with_reading(timeline: Timeline, moment: Moment, time: float, *, trusted: b
         off_s = (time - earlier.time) - (elapsed_s - earlier.elapsed_s)
         if 0 < off_s <= LONGEST_BELIEVED_OFF_S:
             elapsed_s += off_s
-    reading = Reading(moment, time, trusted, elapsed_s)
+    reading = ClockReading(moment, time, trusted, elapsed_s)
     return Timeline(reading, reading if trusted else earlier, timeline.correction_s)

@@ -37,7 +37,7 @@ Descriptions = dict[str, Any]
 STROKES = "strokes"
 
 
-class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """Each field that holds `ScorerSettings` registers a scorer under its name."""
 
     decided_by: str  # FUSION, or the name of the one kind of evidence that is the score
@@ -57,7 +57,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     personal: PersonalSettings | None = None  # the kind of per-writer model that it takes
 
 
-class Reading(NamedTuple):
+class ScoredProbe(NamedTuple):
     score: float
     evidence: Evidence
     strokes: list[slice]  # those of the signature that were scored
@@ -66,7 +66,7 @@ class Reading(NamedTuple):
 class Model:
     """The scorers that the settings switch on, and the rule that makes one score of them."""
 
-    def __init__(self, settings: Settings, files: Files) -> None:
+    def __init__(self, settings: ModelSettings, files: Files) -> None:
         self.settings = settings
         self.scorers = {
             name: each.scorer(files)
@@ -113,10 +113,10 @@ class Model:
             evidence |= found
         return evidence
 
-    def read(self, template: dict[str, Arrays], ink: Signature, probe: Descriptions) -> Reading:
+    def read(self, template: dict[str, Arrays], ink: Signature, probe: Descriptions) -> ScoredProbe:
         """Score a described signature, and again without the strokes that seem to be extra."""
         evidence, strokes = self.compare(template, probe), probe[STROKES]
-        whole = Reading(self.score(evidence), evidence, strokes)
+        whole = ScoredProbe(self.score(evidence), evidence, strokes)
         first, last = int(evidence.get(EXTRA_FIRST, 0)), int(evidence.get(EXTRA_LAST, 0))
         if not 0 < first + last < len(strokes):
             return whole
@@ -126,7 +126,7 @@ class Model:
         except UnusableSignature:  # too little is left
             return whole
         evidence[PENALTY] = evidence.get(PENALTY, 0) + self.settings.second_reading_penalty
-        part = Reading(self.score(evidence), evidence, strokes)
+        part = ScoredProbe(self.score(evidence), evidence, strokes)
         return part if part.score > whole.score else whole
 
     def score(self, evidence: Evidence) -> float:

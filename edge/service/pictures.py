@@ -22,7 +22,7 @@ class Picture(Struct):
     strokes: list[list[tuple[float, float, float]]]
 
 
-class Mark(Struct):
+class MarkedSpan(Struct):
     """A span of a picture's seconds in which the signature differs notably from the references."""
 
     kind: MarkKind
@@ -30,10 +30,10 @@ class Mark(Struct):
     end_s: float
 
 
-def marks(signature: Signature, differences: Differences | None) -> list[Mark]:
+def marks(signature: Signature, differences: Differences | None) -> list[MarkedSpan]:
     seconds = (signature.t - signature.t[0]).tolist()
     return [
-        Mark(kind, seconds[stretch.start], seconds[stretch.stop - 1])
+        MarkedSpan(kind, seconds[stretch.start], seconds[stretch.stop - 1])
         for kind in get_args(MarkKind)
         for stretch in (differences.stretches if differences else ())
         if (getattr(stretch, kind) or 0) >= NOTABLE

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edge.errors import DamagedRecord
 from edge.policy import timekeeping
-from edge.policy.timekeeping import Reading, Timeline
+from edge.policy.timekeeping import ClockReading, Timeline
 from edge.store import uptime
 from edge.store.database import Database
 from edge.store.sealing import SealedTable, Sealer
@@ -39,7 +39,7 @@ class Clock:
         """Return the time of the last reading that was saved."""
         return self._saved().latest.time
 
-    def tick(self) -> Reading:
+    def tick(self) -> ClockReading:
         """Read the clock and save the reading."""
         with self._table.database.transaction():
             self._table.put(timeline := self._advanced())
@@ -64,7 +64,7 @@ class Clock:
         with suppress(DamagedRecord):  # starting again only keeps things for longer
             if saved := self._table.get():
                 return saved
-        return Timeline(Reading(uptime.now(), time.time(), trusted=False, elapsed_s=0.0))
+        return Timeline(ClockReading(uptime.now(), time.time(), trusted=False, elapsed_s=0.0))
 
 
 def _battery_clock_agrees() -> bool:

@@ -13,18 +13,18 @@ class Damaged(FleetError):
     """A file that cannot be parsed."""
 
 
-class Document(msgspec.Struct, frozen=True, kw_only=True):
+class VersionedFile(msgspec.Struct, frozen=True, kw_only=True):
     """A JSON file that states its format."""
 
     format: int = FORMAT
 
 
-D = TypeVar("D", bound=Document)
+D = TypeVar("D", bound=VersionedFile)
 
 
 def decode(data: bytes, kind: type[D], what: str, newest: int = FORMAT) -> D:
     try:
-        if (found := msgspec.json.decode(data, type=Document).format) > newest:
+        if (found := msgspec.json.decode(data, type=VersionedFile).format) > newest:
             raise FleetError(
                 f"{what} has format {found}, newer than format {newest}: upgrade Penproof"
             )
@@ -33,5 +33,5 @@ def decode(data: bytes, kind: type[D], what: str, newest: int = FORMAT) -> D:
         raise Damaged(f"{what} is damaged: {error}") from error
 
 
-def encode(document: Document) -> bytes:
+def encode(document: VersionedFile) -> bytes:
     return msgspec.json.encode(document, order="deterministic")

@@ -8,11 +8,11 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from edge.store.documents import Damaged, Document, decode, encode
+from edge.store.documents import Damaged, VersionedFile, decode, encode
 from edge.store.files import write_private
 
 
-class Release(Document, frozen=True):
+class Release(VersionedFile, frozen=True):
     """One publication of a bundle. Publishing the same bundle again gives a new number."""
 
     number: int
@@ -46,7 +46,7 @@ class Installed(msgspec.Struct, frozen=True):
         return bundles_folder(state) / self.folder if self.folder else None
 
 
-class Ledger(Document, frozen=True):
+class Ledger(VersionedFile, frozen=True):
     active: Installed = Installed()
     previous: Installed | None = None
     rolled_back: Release | None = None

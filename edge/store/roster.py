@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from edge.errors import FleetError
-from edge.store.documents import Document, decode
+from edge.store.documents import VersionedFile, decode
 from edge.store.identities import parse_identity
 from edge.store.keys import kiosk_id
 from edge.store.ledger import roster_file
@@ -33,7 +33,7 @@ class Member(msgspec.Struct, frozen=True):
         return HEAD_OFFICE if self.name == HEAD_OFFICE else self.id
 
 
-class Roster(Document, frozen=True):
+class Roster(VersionedFile, frozen=True):
     members: tuple[Member, ...] = ()
 
     @property

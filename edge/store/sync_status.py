@@ -11,7 +11,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from edge.store.documents import Damaged, Document, decode, encode
+from edge.store.documents import Damaged, VersionedFile, decode, encode
 from edge.store.files import make_private_folder, write_private
 from edge.store.ledger import fleet_folder
 
@@ -22,7 +22,7 @@ INTERRUPTED = "the exchange did not run to its end: plug the stick in again"
 Step = Literal["update", "import", "export", "backup", "finish"]
 
 
-class StickProgress(Document, frozen=True):
+class StickProgress(VersionedFile, frozen=True):
     """The state of the latest exchange. Customers can see `message`, so it names none of them."""
 
     stage: Literal["working", "done", "failed"]

@@ -39,14 +39,14 @@ def _escaped(name: str) -> str:
     return ("%2D" if name.startswith("-") else "") + quote(name.removeprefix("-"), safe=" ():")
 
 
-def csv_header(text: str) -> sheets.Header | None:
+def csv_header(text: str) -> sheets.HeaderRow | None:
     def is_header(names: list[str]) -> bool:
         return names_a_position(names) and not names[0].lstrip("[ ").startswith("{")  # JSON
 
     return sheets.find_header(text, is_header)
 
 
-def read_csv(text: str, header: sheets.Header, hints: Hints) -> Signature:
+def read_csv(text: str, header: sheets.HeaderRow, hints: Hints) -> Signature:
     headings = read_headings(header.names)
     cells, lines = sheets.read_cells(text, header, headings.places)
     device = _device(cells.pop("device", ())) or headings.corpus

@@ -14,7 +14,7 @@ from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files import iso, lifts
 from firmware_bridge.files.columns import MAX_ROWS, MAX_STROKES, device_name, limit
 from firmware_bridge.files.hints import Hints
-from firmware_bridge.files.inkml_contexts import Context, Document, number, tag
+from firmware_bridge.files.inkml_contexts import Context, InkmlDocument, number, tag
 from firmware_bridge.files.inkml_traces import TraceDecoder
 from firmware_bridge.files.timing import checked_rate, end_to_end, sample_times
 from firmware_bridge.signature import Floats, Signature
@@ -73,7 +73,7 @@ class _Piece:
 
 def read_inkml(text: str, hints: Hints) -> Signature:
     root = _parsed(text)
-    traces = _traces(Document(root))
+    traces = _traces(InkmlDocument(root))
     if not traces:
         raise UnusableSignature("the file holds no ink")
     if len({trace.in_mm for trace in traces}) > 1:
@@ -126,7 +126,7 @@ def _parsed(text: str) -> Element:
     return root
 
 
-def _traces(document: Document) -> list[_Piece]:
+def _traces(document: InkmlDocument) -> list[_Piece]:
     traces: list[_Piece] = []
     # The strokes that a later trace may continue, by the trace that each has reached.
     open_strokes: dict[Element | None, tuple[int, TraceDecoder]] = {}

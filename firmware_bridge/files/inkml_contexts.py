@@ -33,7 +33,7 @@ class Context:
     origin_ms: float = 0.0  # what a trace's timeOffset counts from
 
 
-class Document:
+class InkmlDocument:
     def __init__(self, root: Element) -> None:
         self._root = root
         self._by_id = {name: e for e in root.iter() if (name := e.get(XML_ID) or e.get("id"))}

@@ -18,7 +18,7 @@ Indices = NDArray[np.intp]
 GAP_STEPS = 3.5
 
 
-class Ink(NamedTuple):
+class InkedRows(NamedTuple):
     rows: Indices  # the rows in which the pen touches
     stroke_starts: Indices  # counted among those rows
 
@@ -34,24 +34,24 @@ def starts_of(stroke_lengths: Sequence[int]) -> Indices:
     return np.cumsum([0, *stroke_lengths[:-1]])
 
 
-def ink_between_hover(touching: Flags) -> Ink:
+def ink_between_hover(touching: Flags) -> InkedRows:
     rows = np.flatnonzero(touching)
     if not len(rows):
         raise UnusableSignature("the file holds no ink: the pen never touches")
-    return Ink(rows, starts_where(np.diff(rows) > 1))
+    return InkedRows(rows, starts_where(np.diff(rows) > 1))
 
 
-def pressed_ink(pressure: Floats | None, rows: int) -> Ink:
+def pressed_ink(pressure: Floats | None, rows: int) -> InkedRows:
     """The rows that have pressure, or all of them where there is no pressure at all."""
     if pressure is None or not pressure.any():
         return ink_between_hover(np.ones(rows, dtype=bool))
     return ink_between_hover(pressure > 0)
 
 
-def flagged_ink(zero: Flags, meaning: ZeroFlag) -> Ink:
+def flagged_ink(zero: Flags, meaning: ZeroFlag) -> InkedRows:
     if meaning == "hover":
         return ink_between_hover(~zero)
-    return Ink(np.arange(len(zero)), starts_where(zero[1:]))
+    return InkedRows(np.arange(len(zero)), starts_where(zero[1:]))
 
 
 def meaning_of_zero(zero: Flags, stamps_s: Floats | None, pressure: Floats | None) -> ZeroFlag:
@@ -78,7 +78,7 @@ def meaning_of_zero(zero: Flags, stamps_s: Floats | None, pressure: Floats | Non
     )
 
 
-def with_lifts_at_gaps(ink: Ink, stamps_s: Floats | None, x: Floats, y: Floats) -> Ink:
+def with_lifts_at_gaps(ink: InkedRows, stamps_s: Floats | None, x: Floats, y: Floats) -> InkedRows:
     """Where a file marks no lift, take each gap in time across which the pen moved for one.
 
     A pen that rests on the surface is silent too, but it goes on from where it stopped.
@@ -86,7 +86,7 @@ def with_lifts_at_gaps(ink: Ink, stamps_s: Floats | None, x: Floats, y: Floats) 
     if stamps_s is None or len(ink.stroke_starts) > 1 or len(ink.rows) < 2:
         return ink
     moves = np.hypot(np.diff(x[ink.rows]), np.diff(y[ink.rows]))
-    return Ink(ink.rows, starts_where(_gaps(stamps_s[ink.rows]) & (moves > np.median(moves))))
+    return InkedRows(ink.rows, starts_where(_gaps(stamps_s[ink.rows]) & (moves > np.median(moves))))
 
 
 def _gaps(stamps_s: Floats) -> Flags:

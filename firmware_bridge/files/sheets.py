@@ -23,23 +23,23 @@ _MARKED = re.compile(r"\d+[.,]\d+")
 _HUNDREDS = re.compile(r"^-?\d{3}$", re.MULTILINE)
 
 
-class Header(NamedTuple):
+class HeaderRow(NamedTuple):
     line: int
     separator: str
     names: list[str]
 
 
-def find_header(text: str, is_header: Callable[[list[str]], bool]) -> Header | None:
+def find_header(text: str, is_header: Callable[[list[str]], bool]) -> HeaderRow | None:
     for number, line in enumerate(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES], 1):
         for separator in SEPARATORS:
             names = next(_rows([line[:MAX_HEADER_CHARACTERS]], separator))
             if is_header(names):
-                return Header(number, separator, [name.strip() for name in names])
+                return HeaderRow(number, separator, [name.strip() for name in names])
     return None
 
 
 def read_cells(
-    text: str, header: Header, places: Mapping[str, int]
+    text: str, header: HeaderRow, places: Mapping[str, int]
 ) -> tuple[dict[str, list[str]], list[int]]:
     """Those of the columns in `places` that are not blank, and the line of each row."""
     width = len(header.names)

@@ -72,7 +72,7 @@ def _seconds(columns: Columns) -> Floats | None:
     return in_seconds(columns["t"]) if "t" in columns else None
 
 
-def _ink(columns: Columns, stamps: Floats | None, hints: Hints) -> lifts.Ink:
+def _ink(columns: Columns, stamps: Floats | None, hints: Hints) -> lifts.InkedRows:
     stroke, rows = columns.get("stroke"), len(columns["x"])
     if stroke is not None and _is_flag(stroke):
         columns, stroke = {"status": stroke, **columns}, None
@@ -87,7 +87,7 @@ def _ink(columns: Columns, stamps: Floats | None, hints: Hints) -> lifts.Ink:
     if not marks:
         return lifts.with_lifts_at_gaps(ink, stamps, columns["x"], columns["y"])
     marked = lifts.starts_where(np.diff(np.sum(marks, axis=0)[ink.rows]) > 0)
-    return lifts.Ink(ink.rows, np.union1d(ink.stroke_starts, marked))
+    return lifts.InkedRows(ink.rows, np.union1d(ink.stroke_starts, marked))
 
 
 def _is_flag(stroke: Floats) -> bool:
@@ -97,7 +97,7 @@ def _is_flag(stroke: Floats) -> bool:
 
 def _flagged(
     columns: Columns, stamps: Floats | None, hints: Hints, has_strokes: bool
-) -> lifts.Ink | None:
+) -> lifts.InkedRows | None:
     if "pen_down" in columns:
         return lifts.flagged_ink(columns["pen_down"] <= 0, hints.zero_flag or "hover")
     if "pen_up" in columns:

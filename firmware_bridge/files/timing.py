@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from firmware_bridge.clock import sample_period, steady_times
 from firmware_bridge.errors import UnusableSignature
-from firmware_bridge.files.lifts import Ink
+from firmware_bridge.files.lifts import InkedRows
 from firmware_bridge.signature import Floats
 
 RATES_HZ = (5.0, 5000.0)
@@ -33,7 +33,9 @@ def checked_rate(rate_hz: float | None) -> float:
     return rate_hz
 
 
-def timed(ink: Ink, stamps_s: Floats | None, x: Floats, y: Floats, rate_hz: float | None) -> Floats:
+def timed(
+    ink: InkedRows, stamps_s: Floats | None, x: Floats, y: Floats, rate_hz: float | None
+) -> Floats:
     """Times for the ink of a table. Where it has no stamps, its hover rows time the lifts."""
     if stamps_s is not None and len(x) > 1 and not np.ptp(stamps_s):
         stamps_s = None

@@ -1,6 +1,6 @@
 """Made-up signers, for the starter bundle, the demo and tests."""
 
-from firmware_bridge.synthetic.tablet import Tablet
-from firmware_bridge.synthetic.writer import Writer
+from firmware_bridge.synthetic.tablet import SyntheticTablet
+from firmware_bridge.synthetic.writer import SyntheticWriter
 
-__all__ = ["Tablet", "Writer"]
+__all__ = ["SyntheticTablet", "SyntheticWriter"]

@@ -7,7 +7,7 @@ import numpy as np
 from firmware_bridge.signature import Signature
 
 
-class Tablet:
+class SyntheticTablet:
     """A tablet with its own grid, noise and pressure curve. Some sense no pressure or tilt."""
 
     def __init__(self, seed: int) -> None:

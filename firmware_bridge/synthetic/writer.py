@@ -16,7 +16,7 @@ SLOWEST_FORGERY_S = 12
 RIGHT_HANDED_TILT = (25, -20)  # degrees towards +x and +y
 
 
-class Writer:
+class SyntheticWriter:
     """One signer. The same seed and arguments always give the same ink.
 
     With `grip`, the ink has tilt too, and hands differ more in how hard they press.

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kiosk.running import Daemon
+from rigs.daemons import Daemon
 
 PAD = '[pen]\ndevice = "topaz:/dev/no-such-port"'
 

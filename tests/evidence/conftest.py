@@ -5,24 +5,9 @@ import pytest
 
 import edge.commands
 import trainer.commands
-from edge.kiosk.kiosk import Kiosk
 from edge.policy.lockout import Moment
 from edge.store import uptime
 from tests.evidence.support import Bank
-from tests.kiosk.support import references, request
-
-
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
-
-
-@pytest.fixture
-def kiosk(state):
-    """With "ada" enrolled, and no fleet."""
-    with Kiosk(state, create=True) as kiosk:
-        kiosk.enroll(request(), references())
-        yield kiosk
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from edge.kiosk.kiosk import Request
 from edge.kiosk.receipts import check_receipt
 from edge.store.sealing import NONCE_BYTES
 from edge.store.store import Store
-from tests.bundles import write_copy
-from tests.kiosk.support import THRESHOLDS, always, later
+from rigs.bundles import write_copy
+from rigs.kiosks import THRESHOLDS, always, later
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 

@@ -21,9 +21,9 @@ from edge.policy.records import PersonalModel
 from edge.store.identities import age_identity
 from edge.store.keys import Identity, StoreKey
 from firmware_bridge import PenproofError, read_signature
-from tests.bundles import small_bundle
+from rigs.bundles import small_bundle
+from rigs.kiosks import always, later, references, request
 from tests.evidence.support import DOCUMENT, SUMMARY, Bank, attempt, payment
-from tests.kiosk.support import always, later, references, request
 from tests.training.support import bundle_of
 from trainer.evidence.check import check_case
 from trainer.fleet.keys import Keys

@@ -11,8 +11,8 @@ from edge.kiosk.restore import restore
 from edge.kiosk.status import status
 from edge.policy.evidence import decode_attempt
 from edge.store.backup import back_up
+from rigs.kiosks import always, flip_byte, references, request
 from tests.evidence.support import SUMMARY, Secrets, attempt, claims, payment
-from tests.kiosk.support import always, flip_byte, references, request
 
 
 def kept(kiosk, customer="ada"):

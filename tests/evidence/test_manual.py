@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edge.store.settings import load_settings
 from firmware_bridge import write_signature
-from tests.kiosk.support import later, references
+from rigs.kiosks import later, references
 
 MANUAL = (Path(__file__).parents[2] / "docs" / "evidence.md").read_text()
 

@@ -10,9 +10,9 @@ from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.privacy import erase_idle_customers, idle_customers
 from edge.store.settings import load_settings
 from firmware_bridge import read_signature
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import references, request
 from tests.evidence.support import SUMMARY, attempt, claims, payment
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import references, request
 
 CONSENT = "I agree that the bank keeps my signature.\nI may withdraw this at any time."
 IDLE_AFTER_A_YEAR = "[privacy]\nidle_days = 365\n"

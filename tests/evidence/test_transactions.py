@@ -20,9 +20,9 @@ from edge.kiosk.restore import restore
 from edge.store.backup import back_up
 from edge.store.transactions_format_1 import close_decided_referrals
 from firmware_bridge import write_signature
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import PENPROOF, later, references, request
 from tests.evidence.support import DOCUMENT_SHA256, SUMMARY, attempt, claims, payment
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import PENPROOF, later, references, request
 
 FIRST_RELEASE = Path(__file__).parents[1] / "first_release" / "made"
 

@@ -8,7 +8,7 @@ import pytest
 from edge.commands import main
 from firmware_bridge import write_signature
 from firmware_bridge.files.folders import CorpusError, list_corpus
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from tests.files.support import FIELD
 from trainer.corpus import load_corpus, open_corpus, read_all
 
@@ -92,9 +92,9 @@ def test_a_corpus_is_enrolled_in_one_command(tmp_path, capsys):
     corpus, state = tmp_path / "corpus", ["--state", str(tmp_path / "state")]
     for seed, (name, count) in enumerate({"ada": 6, "bo": 2, "cy": 5, "di": 5}.items()):
         (corpus / name / "forgeries").mkdir(parents=True)
-        write_signature(Writer(seed).forge(0), corpus / name / "forgeries" / "0.csv")
+        write_signature(SyntheticWriter(seed).forge(0), corpus / name / "forgeries" / "0.csv")
         for take in range(count):
-            write_signature(Writer(seed).sign(0, take), corpus / name / f"{take}.iso")
+            write_signature(SyntheticWriter(seed).sign(0, take), corpus / name / f"{take}.iso")
     (corpus / "cy" / "3.iso").write_text("lost")
     command = ["enroll", "--corpus", str(corpus), "--references", "5", "--json", *state]
 

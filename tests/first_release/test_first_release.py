@@ -13,8 +13,8 @@ from edge.kiosk.judging import REPLAY
 from edge.kiosk.kiosk import Kiosk
 from edge.store.credentials import Credentials
 from rigs.first_release import FACTS, MADE
-from tests.kiosk.conftest import penproof, state  # noqa: F401
-from tests.kiosk.support import request
+from rigs.kiosks import request
+from tests.kiosk.conftest import penproof  # noqa: F401
 from trainer.fleet.keys import Keys
 from trainer.fleet.office import HeadOffice
 
@@ -33,7 +33,7 @@ def run(old, penproof):  # noqa: F811
     return lambda at, *words: penproof(*words, "--state", old / at)
 
 
-def assert_whole(state):  # noqa: F811
+def assert_whole(state):
     with Kiosk(state) as kiosk:
         assert sorted(kiosk.store.customers.ids()) == ["ada", "bob", "cy"]
         for name, probe in (("ada", "ada-5"), ("cy", "cy-3")):

@@ -8,12 +8,12 @@ from edge.policy import acts
 from edge.policy.ink import Ink
 from edge.policy.names import customer_digest
 from edge.store.store import Store
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 
 
 @cache
 def signatures(seed):
-    return [Writer(seed).sign(take=take) for take in range(3)]
+    return [SyntheticWriter(seed).sign(take=take) for take in range(3)]
 
 
 def references(seed):
@@ -73,7 +73,9 @@ class Branch:
 
     def verify(self, customer_id, seed, take):
         with Kiosk(self.state) as kiosk:
-            return kiosk.verify(Request(customer_id, "test", "file"), Writer(seed).sign(take=take))
+            return kiosk.verify(
+                Request(customer_id, "test", "file"), SyntheticWriter(seed).sign(take=take)
+            )
 
     def send(self, other):
         """Write a pack of changes for another kiosk."""

@@ -7,7 +7,7 @@ import edge.commands
 import trainer.commands
 from edge.fleet import updating
 from edge.fleet.sources import Source
-from tests.bundles import small_bundle, write_copy
+from rigs.bundles import small_bundle, write_copy
 from tests.fleet.bank import Bank
 from tests.fleet.branches import Branch
 from trainer.fleet.keys import Keys

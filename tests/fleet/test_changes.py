@@ -14,7 +14,7 @@ from edge.policy.names import customer_digest
 from edge.policy.replay import Trace
 from edge.store.deliveries import sent_to
 from edge.store.store import Store
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from tests.fleet.branches import put_back
 
 
@@ -33,7 +33,7 @@ def sign(branch, customer_id, take):
     with Store.open(branch.state) as store:
         held = store.customers.read(customer_digest(customer_id)).record
         for enrolment in held.enrolments[:1]:
-            ink = Writer(1).sign(take=10 + take)
+            ink = SyntheticWriter(1).sign(take=10 + take)
             store.merge(acts.spend(held, enrolment, Trace.of(ink), "accepted"), actor="test")
             store.merge(
                 acts.add_update(held, enrolment, Ink.of(ink), confirmed=False), actor="test"

@@ -9,11 +9,11 @@ from edge.fleet.updating import update
 from edge.kiosk.kiosk import Kiosk, Request
 from edge.store.documents import encode
 from edge.store.tallies import Counts
-from firmware_bridge.synthetic import Writer
-from tests.bundles import write_copy
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import write_copy
+from rigs.daemons import Daemon
 from tests.fleet.branches import Branch
 from tests.fleet.helpers import assert_refused
-from tests.kiosk.running import Daemon
 
 
 def test_the_report_and_the_metrics_count_the_same_by_release(branches, office, tmp_path):
@@ -27,7 +27,9 @@ def test_the_report_and_the_metrics_count_the_same_by_release(branches, office, 
     with Kiosk(north.state) as kiosk:
 
         def sign(take):
-            return kiosk.verify(Request("ada-1815", "test", "tablet"), Writer(1).sign(take=take))
+            return kiosk.verify(
+                Request("ada-1815", "test", "tablet"), SyntheticWriter(1).sign(take=take)
+            )
 
         serve("lenient", -1e9)
         score = sign(5).score

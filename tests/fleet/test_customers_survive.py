@@ -15,10 +15,10 @@ from edge.fleet.sources import Source
 from edge.fleet.updating import roll_back, update
 from edge.kiosk.kiosk import Kiosk, Request
 from firmware_bridge import write_signature
-from firmware_bridge.synthetic import Writer
-from tests.bundles import small_bundle, write_copy
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import small_bundle, write_copy
+from rigs.kiosks import references, signer
 from tests.fleet.helpers import PENPROOF
-from tests.kiosk.support import references, signer
 
 REQUEST = Request("ada", "test", "file")
 REFERENCES = references()
@@ -26,7 +26,7 @@ REFERENCES = references()
 
 def test_customers_verify_under_another_recipe_and_after_a_rollback(tmp_path, office, state):
     genuine = [signer().sign(take=take) for take in range(5, 8)]
-    strangers = [Writer(seed).sign() for seed in range(2, 5)]
+    strangers = [SyntheticWriter(seed).sign() for seed in range(2, 5)]
 
     def install(bundle):
         """Serve `bundle` with a threshold just under the genuine scores, and return those."""
@@ -74,7 +74,7 @@ def test_a_running_daemon_follows_updates_without_a_failed_request(
             return json.load(response)
 
     def verify():
-        write_signature(Writer(next(seeds)).sign(), probe := tmp_path / "probe.csv")
+        write_signature(SyntheticWriter(next(seeds)).sign(), probe := tmp_path / "probe.csv")
         session = call("/v1/sessions", b'{"kind": "verify", "customer": "ada", "source": "upload"}')
         ended = call(f"/v1/sessions/{session['id']}/file", probe.read_bytes())
         assert ended["outcome"]["decision"] == "accept"

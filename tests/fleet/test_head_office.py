@@ -8,8 +8,8 @@ from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.store.identities import identity_line
 from firmware_bridge import write_signature
-from firmware_bridge.synthetic import Writer
-from tests.bundles import small_bundle, write_copy
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import small_bundle, write_copy
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet import signing
 from trainer.fleet.keys import Keys
@@ -124,9 +124,9 @@ def test_compare_counts_the_decisions_that_change(tmp_path, office_cli):
     for seed in range(3):
         folder = tmp_path / f"corpus/{seed}"
         (folder / "forgeries").mkdir(parents=True)
-        write_signature(Writer(seed).forge(), folder / "forgeries/0.csv")
+        write_signature(SyntheticWriter(seed).forge(), folder / "forgeries/0.csv")
         for take in range(7):
-            write_signature(Writer(seed).sign(take=take), folder / f"{take}.csv")
+            write_signature(SyntheticWriter(seed).sign(take=take), folder / f"{take}.csv")
     never = write_copy(tmp_path / "a", small_bundle(), "never", thresholds=(1e9, 1e9, 1e9))
     always = write_copy(tmp_path / "b", small_bundle(), "always", thresholds=(-1e9, -1e9, 1e9))
 

@@ -21,7 +21,7 @@ from edge.policy.records import PersonalModel, Record, Spent, Update
 from edge.store.identities import identity_line
 from edge.store.ledger import active_bundle
 from edge.store.roster import Roster, read_roster
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from tests.fleet.branches import Branch, references, signatures
 from tests.fleet.helpers import assert_refused
 from trainer.fleet import customers as head_office
@@ -234,7 +234,9 @@ def test_an_unusable_model_is_named_and_the_customer_still_signs(tmp_path, offic
     with Kiosk(north.state) as kiosk:
         # One for a bundle that comes later cannot be tried on arrival.
         kiosk.store.merge(ada, actor="test")
-        outcome = kiosk.verify(Request("ada", "test", "file"), probe := Writer(1).sign(take=4))
+        outcome = kiosk.verify(
+            Request("ada", "test", "file"), probe := SyntheticWriter(1).sign(take=4)
+        )
         verifier = kiosk.verifier.get()
     assert outcome.score == verifier.verify(verifier.enroll(signatures(1)), probe).score
 

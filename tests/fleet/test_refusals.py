@@ -19,7 +19,7 @@ from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.store.documents import encode
 from edge.store.ledger import update_facts
-from tests.bundles import small_bundle, write_copy
+from rigs.bundles import small_bundle, write_copy
 from tests.fleet.helpers import PENPROOF, assert_refused, served
 from tests.prerequisites import require_program
 from trainer.fleet.keys import Keys

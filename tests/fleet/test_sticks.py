@@ -16,7 +16,7 @@ from edge.store import sync_status
 from edge.store.roster import read_roster
 from edge.store.store import Store
 from edge.store.sync_status import StickProgress, stick_progress
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from rigs.customers import populate
 from tests.fleet.branches import put_back, records_in, references, signatures
 from tests.fleet.helpers import assert_refused, served
@@ -219,7 +219,7 @@ def test_an_order_is_not_confirmed_while_a_legal_hold_keeps_evidence(bank):
     north = bank.branches[0]
     north.enroll("ada", 1)
     with Kiosk(north.state) as kiosk:
-        kiosk.verify(Request("ada", "test", "file", "TX-1"), Writer(1).sign(take=5))
+        kiosk.verify(Request("ada", "test", "file", "TX-1"), SyntheticWriter(1).sign(take=5))
     assert north.run("hold", "ada", "--transaction", "TX-1", "--reason", "a complaint").status == 0
     bank.order_erasure("ada")
     bank.sync(north)

@@ -4,11 +4,11 @@ import shutil
 
 import msgspec
 
-from edge.fleet.field_report import Confirmation
+from edge.fleet.field_report import ErasureConfirmation
 from edge.fleet.layout import read_contents
 from edge.fleet.notes import SignedNote, check_note
 from edge.kiosk.judging import BEHIND, IN_CONFLICT
-from tests.bundles import write_copy
+from rigs.bundles import write_copy
 from tests.fleet.branches import references
 
 REGULARS = range(20, 32)
@@ -72,7 +72,9 @@ def test_a_week_by_sticks(bank, tmp_path):
     order = bank.order("cy")
     assert (order["outstanding"], order["backups"]) == ([], [])
     proof = msgspec.convert(order["confirmations"]["east"], SignedNote)
-    signer, confirmation = check_note(proof, Confirmation, read_contents(bank.office.repo).roster)
+    signer, confirmation = check_note(
+        proof, ErasureConfirmation, read_contents(bank.office.repo).roster
+    )
     assert (signer.name, confirmation.order) == ("east", order["order"])
     assert bank.warnings() == []
 

@@ -10,23 +10,9 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 import edge.commands
-from edge.kiosk.kiosk import Kiosk
 from firmware_bridge import write_signature
 from firmware_bridge.simulation import SimulatedPad
-from tests.kiosk.support import later, references, request
-
-
-@pytest.fixture
-def state(tmp_path):
-    return tmp_path / "state"
-
-
-@pytest.fixture
-def kiosk(state):
-    """With "ada" enrolled."""
-    with Kiosk(state, create=True) as kiosk:
-        kiosk.enroll(request(), references())
-        yield kiosk
+from rigs.kiosks import later, references
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import pytest
 from openapi_spec_validator import validate
 
 from edge.service.api.events import MAX_STREAMS
-from tests.kiosk.running import SELF_SERVICE, UPLOADS, Daemon, until
-from tests.kiosk.support import always, as_csv, later
+from rigs.daemons import SELF_SERVICE, UPLOADS, Daemon, until
+from rigs.kiosks import always, as_csv, later
 
 NAMES = (f"customer-{number}" for number in itertools.count())
 DOT = b"t_s,x,y,stroke\n0,1,1,1\n"

@@ -11,8 +11,8 @@ import pytest
 from edge import Verifier, read_signature
 from edge.store.store import Store
 from firmware_bridge import Signature
-from tests.kiosk.running import on_pad
-from tests.kiosk.support import PENPROOF, always, as_csv, later, references, request
+from rigs.daemons import on_pad
+from rigs.kiosks import PENPROOF, always, as_csv, later, references, request
 
 HEADER = "t_s,x_mm,y_mm,stroke\n"
 

@@ -9,8 +9,8 @@ import pytest
 from edge.errors import SettingsError
 from edge.service.network import listeners
 from edge.store.settings import ServiceSettings
-from tests.kiosk.running import SELF_SERVICE, Daemon, heard, on_pad, until
-from tests.kiosk.support import PENPROOF, always, as_csv, later, references
+from rigs.daemons import SELF_SERVICE, Daemon, heard, on_pad, until
+from rigs.kiosks import PENPROOF, always, as_csv, later, references
 
 
 def sign(daemon, pad, session, signature):

@@ -16,9 +16,9 @@ from edge.policy.lockout import Lockout, Moment
 from edge.store import uptime
 from edge.verifier import MAX_REFERENCES
 from firmware_bridge import Signature, UnusableSignature
+from rigs.bundles import small_bundle
 from rigs.copies import DISGUISES
-from tests.bundles import small_bundle
-from tests.kiosk.support import always, later, references, request
+from rigs.kiosks import always, later, references, request
 
 DOT = Signature(np.arange(20) / 100, np.zeros(20), np.zeros(20), np.array([0]))
 

@@ -12,9 +12,9 @@ from edge.policy.orientation import orientation_reasons
 from edge.policy.replay import Trace, is_replay
 from edge.verifier import Result
 from firmware_bridge import Signature, write_signature
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from rigs.copies import DISGUISES, TABLETS, genuine_signatures, noised, rows_of, trials
-from tests.kiosk.support import references, signer
+from rigs.kiosks import references, signer
 
 EDITS = {name: DISGUISES[name] for name in ("cut", "added to", "re-timed", "dotted")}
 NOISY = {"noisy": DISGUISES["moved, resampled and noised"]}
@@ -27,7 +27,9 @@ def flagged(writers, disguises, every=1):
 @pytest.mark.parametrize("tablet", TABLETS)
 def test_copies_are_told_from_new_signatures(tablet):
     rng = np.random.default_rng(0)
-    writers = [[TABLETS[tablet](Writer(n).sign(take=t), rng) for t in range(5)] for n in range(4)]
+    writers = [
+        [TABLETS[tablet](SyntheticWriter(n).sign(take=t), rng) for t in range(5)] for n in range(4)
+    ]
     counts = flagged(writers, EDITS | NOISY)
     assert counts["genuine"] == 0
     assert min(counts[kind] for kind in EDITS | NOISY) >= 19
@@ -44,13 +46,13 @@ def test_on_real_signatures(shared, corpus):
 
 
 def test_a_copy_is_found_among_many_traces_wherever_it_is_cut():
-    takes = [Writer(3).sign(take=take) for take in range(45)]
+    takes = [SyntheticWriter(3).sign(take=take) for take in range(45)]
     traces, ink = [*map(Trace.of, takes)], takes[20]
     rows, fifth = np.arange(len(ink)), len(ink) // 5
     for start in range(0, len(ink) - fifth, fifth // 3):
         assert is_replay(rows_of(ink, np.delete(rows, slice(start, start + fifth))), traces), start
     assert is_replay(rows_of(ink, rows[fifth // 2 : -fifth // 2]), traces)
-    assert not is_replay(Writer(3).sign(take=45), traces)
+    assert not is_replay(SyntheticWriter(3).sign(take=45), traces)
 
 
 def drawn(points):
@@ -72,7 +74,7 @@ SCRIBBLES = {
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("scribble", SCRIBBLES.values(), ids=SCRIBBLES)
 def test_a_strangers_scribble_cannot_make_the_customer_a_replay(scribble):
-    for ink in (Writer(seed).sign() for seed in range(12)):
+    for ink in (SyntheticWriter(seed).sign() for seed in range(12)):
         assert not is_replay(ink, [Trace.of(scribble)])
         assert not is_replay(scribble, [Trace.of(ink)])
 
@@ -135,7 +137,11 @@ def test_a_file_that_fits_only_upside_down_is_unusable_and_not_counted(kiosk, pe
     assert verify(good, "--y-grows", "down").status == 0
 
     # A copy, a stranger and a file that states its direction all count, with no hint.
-    for counted in (verify(good), verify(Writer(1).sign()), verify(next(takes), suffix="inkml")):
+    for counted in (
+        verify(good),
+        verify(SyntheticWriter(1).sign()),
+        verify(next(takes), suffix="inkml"),
+    ):
         assert (counted.status, "upside" in counted.out + counted.err) == (1, False)
     assert kiosk.lockout("ada").failures == 3
 

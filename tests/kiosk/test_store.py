@@ -22,7 +22,7 @@ from edge.store import store as store_module
 from edge.store.keys import StoreKey
 from edge.store.store import Store
 from firmware_bridge import Signature
-from tests.kiosk.support import always, flip_byte, later, references, request, store_bytes
+from rigs.kiosks import always, flip_byte, later, references, request, store_bytes
 
 
 @given(st.integers(1, 40), st.booleans(), st.booleans(), st.integers(0, 1000))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from rigs import kills
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import PENPROOF, always, as_csv, later
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import PENPROOF, always, as_csv, later
 from tests.prerequisites import require, require_program
 
 WRITES = re.compile(
@@ -63,19 +63,19 @@ def test_a_daemon_that_cannot_write_accepts_nobody_and_recovers(kiosk, state):
 
 @pytest.mark.system
 @pytest.mark.parametrize(
-    ("mishap", "repair", "cause"),
+    ("trouble", "repair", "cause"),
     [
         ("cat /dev/zero 2>/dev/null >disk/filler", "rm disk/filler", "full"),
         ("mount -o remount,ro,bind disk", "mount -o remount,rw,bind disk", "read-only"),
     ],
 )
-def test_a_full_or_read_only_disk_is_an_error(state, files, tmp_path, mishap, repair, cause):
+def test_a_full_or_read_only_disk_is_an_error(state, files, tmp_path, trouble, repair, cause):
     always(state, "accept")
     script = f"""
         mkdir disk && mount -t tmpfs -o size=16m tmpfs disk && cp -a state disk/ || exit
         penproof() {{ {PENPROOF} "$@" --state disk/state 2>&1 >/dev/null; echo $?; }}
         penproof enroll ada "$@"
-        {mishap}
+        {trouble}
         penproof verify ada {files.later[0]}
         penproof enroll bob "$@"
         penproof erase ada

@@ -9,8 +9,8 @@ import pytest
 from edge import Template, Verifier
 from edge.arrays import from_npz, to_npz
 from edge.bundle import MAX_BUNDLE_BYTES, STARTER, BundleError, read_bundle
-from firmware_bridge.synthetic import Writer
-from tests.bundles import write_copy
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import write_copy
 from trainer import starter
 from trainer.export import write_bundle
 from trainer.recipes import DEFAULT
@@ -129,11 +129,11 @@ def test_the_self_test_takes_every_path(folder, change):
 
 def test_a_fused_bundle_and_template_of_format_1_give_the_scores_that_they_gave():
     """Penproof 0.1.0 made the folder from synthetic ink, and these scores. Never remake them."""
-    folder, writer = Path(__file__).with_name("format_1"), Writer(3)
+    folder, writer = Path(__file__).with_name("format_1"), SyntheticWriter(3)
     verifier = Verifier.load(folder / "bundle")
     verifier.self_test()
     later = writer.sign(2)
-    probes = later, replace(later, pressure=None), writer.forge(), Writer(4).sign()
+    probes = later, replace(later, pressure=None), writer.forge(), SyntheticWriter(4).sign()
     for template in (
         Template.from_bytes((folder / "writer.template").read_bytes()),
         verifier.enroll(writer.sign(take // 5, take) for take in range(7)),

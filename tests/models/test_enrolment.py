@@ -6,10 +6,10 @@ import pytest
 from edge import Signature, Verifier
 from edge.policy.enrolment import EnrolmentRefused, check_references
 from edge.policy.updates import with_update
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 
 verifier = Verifier.load()
-references = [Writer(3).sign(take=take) for take in range(5)]
+references = [SyntheticWriter(3).sign(take=take) for take in range(5)]
 along = np.linspace(0, 1, 150)
 
 
@@ -27,12 +27,12 @@ def test_a_steady_writer_passes_at_every_step(count):
 @pytest.mark.parametrize("index", [0, 2, 4])
 def test_somebody_elses_signature_is_singled_out(index):
     offered = [*references]
-    offered[index] = Writer(4).sign()
+    offered[index] = SyntheticWriter(4).sign()
     assert refusal(offered) == ("inconsistent", index)
 
 
 def test_five_unrelated_signatures_are_refused():
-    assert refusal([Writer(seed).sign() for seed in range(5)])[0] == "inconsistent"
+    assert refusal([SyntheticWriter(seed).sign() for seed in range(5)])[0] == "inconsistent"
 
 
 def test_a_duplicate_is_refused_even_when_moved_and_scaled():

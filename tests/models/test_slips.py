@@ -10,11 +10,11 @@ from numpy.random import default_rng
 
 from edge import Signature, Verifier
 from edge.policy.enrolment import is_too_simple
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_underline
 
 verifier = Verifier.load()
-writer = Writer(3)
+writer = SyntheticWriter(3)
 references = [writer.sign(take=take) for take in range(5)]
 template = verifier.enroll(references)
 genuine, forgery = writer.sign(take=20), writer.forge()

@@ -8,12 +8,12 @@ from numpy.random import default_rng
 
 from edge import Template, Verifier
 from edge.scoring.differences import NOTABLE
-from firmware_bridge.synthetic import Writer
+from firmware_bridge.synthetic import SyntheticWriter
 from firmware_bridge.synthetic.slips import with_dot, with_false_start
-from tests.bundles import small_bundle
+from rigs.bundles import small_bundle
 
 verifier = Verifier.load()
-writer = Writer(3, grip=True)
+writer = SyntheticWriter(3, grip=True)
 *references, genuine = (replace(writer.sign(take=take), device="Pad A") for take in range(6))
 template = Template.from_bytes(verifier.enroll(references).to_bytes())
 softer, turned = {"pressure": genuine.pressure / 3}, {"tilt": genuine.tilt - 30}
@@ -77,7 +77,7 @@ def test_a_later_reference_without_pressure_does_not_switch_pressure_off():
 
 def test_the_newest_reference_counts_most():
     gains = []
-    for hand in map(Writer, range(8)):
+    for hand in map(SyntheticWriter, range(8)):
         *old, new, probe = (
             *(hand.sign(0, take) for take in range(10)),
             hand.sign(1),

@@ -9,11 +9,11 @@ from edge import Signature, Template, UnusableSignature, Verifier
 from edge.bundle import BundleError
 from edge.template import TemplateError
 from firmware_bridge.simulation import Timing, through_evdev
-from firmware_bridge.synthetic import Writer
-from tests.bundles import small_bundle
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import small_bundle
 
 verifier = Verifier.load()
-writer = Writer(3)
+writer = SyntheticWriter(3)
 references = [writer.sign(take=take) for take in range(12)]
 template = verifier.enroll(references[:5])
 genuine = writer.sign(take=20)
@@ -31,7 +31,7 @@ def test_the_signer_is_accepted_and_a_stranger_rejected(count, pressure):
 
     enrolled = verifier.enroll(on("references", each) for each in references[:count])
     own = verifier.verify(enrolled, on("probe", genuine))
-    stranger = verifier.verify(enrolled, on("probe", Writer(4).sign()))
+    stranger = verifier.verify(enrolled, on("probe", SyntheticWriter(4).sign()))
     assert (own.decision, own.reasons) == ("accept", ())
     assert (stranger.decision, stranger.confident) == ("reject", False)
     assert ("best_pressure" in own.evidence) == (pressure == "both")
@@ -81,7 +81,7 @@ def test_operating_points_are_chosen_by_name():
 
 
 def test_later_references_do_not_loosen_the_spread():
-    strangers = [Writer(seed).sign() for seed in range(10, 13)]
+    strangers = [SyntheticWriter(seed).sign() for seed in range(10, 13)]
     loosened = verifier.enroll(references[:5] + strangers).parts["ivector"]["spread"]
     assert loosened.tolist() == template.parts["ivector"]["spread"].tolist()
 

@@ -12,7 +12,7 @@ import numpy as np
 from axe_playwright_python.base import AXE_SCRIPT
 from playwright.sync_api import expect
 
-from tests.kiosk.running import heard
+from rigs.daemons import heard
 
 SIZES = [(800, 480), (1280, 800), (1920, 1080)]
 DESKTOP = SIZES[1]

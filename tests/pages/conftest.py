@@ -3,11 +3,11 @@ import itertools
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.kiosk.conftest import certificate, files, kiosk, pad, penproof, state
-from tests.kiosk.running import PATIENCE_S, SELF_SERVICE, UPLOADS, Daemon
+from rigs.daemons import PATIENCE_S, SELF_SERVICE, UPLOADS, Daemon
+from tests.kiosk.conftest import certificate, files, pad, penproof
 from tests.prerequisites import require_program
 
-__all__ = ["certificate", "files", "kiosk", "pad", "penproof", "state"]
+__all__ = ["certificate", "files", "pad", "penproof"]
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 

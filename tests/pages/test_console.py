@@ -8,8 +8,8 @@ from urllib.parse import quote
 import pytest
 from playwright.sync_api import expect
 
-from tests.kiosk.running import UPLOADS, Daemon, on_pad
-from tests.kiosk.support import always, references, request, signer
+from rigs.daemons import UPLOADS, Daemon, on_pad
+from rigs.kiosks import always, references, request, signer
 from tests.pages.browser import (
     AS_DRAWN,
     DESKTOP,

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.kiosk.support import PENPROOF, references, signer
+from rigs.kiosks import PENPROOF, references, signer
 from tests.pages.browser import DESKTOP, draw, press, shows
 
 pytestmark = pytest.mark.system

@@ -5,11 +5,11 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.bundles import small_bundle
+from rigs.bundles import small_bundle
+from rigs.daemons import Daemon, on_pad
+from rigs.kiosks import as_csv, later, signer
 from tests.evidence.conftest import bank, run
 from tests.evidence.support import DOCUMENT, DOCUMENT_SHA256, SUMMARY
-from tests.kiosk.running import Daemon, on_pad
-from tests.kiosk.support import as_csv, later, signer
 from tests.pages.browser import console_of, open_customer, press, rule, screen_of, shows, write
 
 __all__ = ["bank", "run"]

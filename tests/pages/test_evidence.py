@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from edge.kiosk.receipts import check_receipt
-from tests.kiosk.running import UPLOADS, Daemon, heard, on_pad
-from tests.kiosk.support import always, as_csv, later, references, request
+from rigs.daemons import UPLOADS, Daemon, heard, on_pad
+from rigs.kiosks import always, as_csv, later, references, request
 from tests.pages.browser import (
     AS_DRAWN,
     INKED,

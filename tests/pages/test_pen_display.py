@@ -5,8 +5,8 @@ import subprocess
 import pytest
 from playwright.sync_api import expect
 
-from tests.kiosk.running import PATIENCE_S, SELF_SERVICE, Daemon, heard, on_pad, until
-from tests.kiosk.support import PENPROOF
+from rigs.daemons import PATIENCE_S, SELF_SERVICE, Daemon, heard, on_pad, until
+from rigs.kiosks import PENPROOF
 from tests.pages.browser import button, screen_of, shows
 from tests.pens.support import digitiser, touch
 

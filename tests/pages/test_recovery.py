@@ -9,9 +9,9 @@ from edge.policy import acts
 from edge.policy.names import customer_digest
 from edge.policy.records import Record
 from edge.store.sync_status import StickProgress, exchanging, show_progress, show_unmounted
-from firmware_bridge.synthetic import Writer
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import always, later
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import always, later
 from tests.pages.browser import button, console_of, press, screen_of, shows
 
 pytestmark = pytest.mark.system
@@ -22,7 +22,7 @@ def test_a_teller_sees_both_enrolments_of_a_conflict_and_keeps_one(kiosk, state,
     with Daemon(state, UPLOADS) as daemon:
         console, colleague = (console_of(daemon, open_page) for _ in range(2))
         shows(console, "ada")
-        impostor = [Writer(7).sign(take=take) for take in range(3)]
+        impostor = [SyntheticWriter(7).sign(take=take) for take in range(3)]
         elsewhere = acts.new_enrolment("ada", impostor, "tablet", acts.Origin("5f3a90c1", 1.8e9))
         kiosk.store.merge(acts.enrol(Record(customer_digest("ada")), elsewhere), actor="pack")
         kiosk.store.audit.append("imported", actor="pack")

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from edge.service.site import PAGES
 from firmware_bridge import parse_signature
-from tests.kiosk.running import SELF_SERVICE, UPLOADS, Daemon, on_pad, until
-from tests.kiosk.support import always, as_csv, later, references
+from rigs.daemons import SELF_SERVICE, UPLOADS, Daemon, on_pad, until
+from rigs.kiosks import always, as_csv, later, references
 from tests.pages.browser import (
     AS_DRAWN,
     INKED,

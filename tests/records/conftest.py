@@ -5,10 +5,10 @@ import pytest
 from edge.fleet.sources import Source
 from edge.fleet.updating import trust, update
 from edge.kiosk.kiosk import Kiosk
-from tests.bundles import write_copy
+from rigs.bundles import write_copy
+from rigs.kiosks import THRESHOLDS
 from tests.fleet.conftest import office  # noqa: F401
-from tests.kiosk.conftest import files, kiosk, penproof, state  # noqa: F401
-from tests.kiosk.support import THRESHOLDS
+from tests.kiosk.conftest import files, penproof  # noqa: F401
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import pytest
 from edge.errors import Conflict, NotFound
 from edge.kiosk.judging import IN_CONFLICT, REPLAY
 from edge.policy.ink import Ink
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import always, later, references, request
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import always, later, references, request
 
 CUSTOMER, IMPOSTOR = references()[:4], references()[1:]
 

@@ -18,9 +18,9 @@ from edge.service.connections import MAX_CONNECTIONS, MAX_STRANGERS
 from edge.store import database
 from edge.store.locks import FileLock
 from edge.store.store import RECORDS_AT_ONCE, Store
-from tests.bundles import small_bundle, write_copy
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import PENPROOF, always, flip_byte, later, references, request
+from rigs.bundles import small_bundle, write_copy
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import PENPROOF, always, flip_byte, later, references, request
 
 
 def events(kiosk):

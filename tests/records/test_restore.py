@@ -11,8 +11,8 @@ from edge.errors import NotFound, StoreError
 from edge.kiosk.judging import BEHIND, LOST_TRACES
 from edge.kiosk.kiosk import Kiosk
 from edge.store.credentials import Credentials
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import always, flip_byte, later, references, request
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import always, flip_byte, later, references, request
 
 
 def lose_database(kiosk):
@@ -117,7 +117,7 @@ def test_a_whole_restore_brings_back_nothing_that_had_ended(bank, tmp_path, new_
         restored.store.audit.check()
 
 
-@pytest.mark.parametrize("clock", [time.time(), 0.0])
+@pytest.mark.parametrize("clock", [1_800_000_000.0, 0.0])
 def test_two_restores_of_one_backup_share_no_sequence_number(
     kiosk, penproof, tmp_path, monkeypatch, clock
 ):

@@ -9,15 +9,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.policy.lockout import Moment
-from edge.policy.timekeeping import DAY_S, Reading, Timeline, advance, confirm
+from edge.policy.timekeeping import DAY_S, ClockReading, Timeline, advance, confirm
 from edge.store import clock, uptime
 from edge.store.store import Store
-from tests.kiosk.running import UPLOADS, Daemon
-from tests.kiosk.support import PENPROOF, always, later, references, request
+from rigs.daemons import UPLOADS, Daemon
+from rigs.kiosks import PENPROOF, always, later, references, request
 from tests.prerequisites import require_program
 
 NOON = 1_800_000_000.0
-START = Timeline(Reading(Moment("first", 0), 0, trusted=False, elapsed_s=0))
+START = Timeline(ClockReading(Moment("first", 0), 0, trusted=False, elapsed_s=0))
 CONFIRMED = confirm(START, Moment("first", 100), system_time=0, true_time=NOON)
 
 

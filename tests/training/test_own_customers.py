@@ -7,7 +7,7 @@ from edge.policy import acts
 from edge.policy.ink import Ink
 from edge.policy.names import customer_digest
 from edge.store.store import Store
-from firmware_bridge import synthetic
+from firmware_bridge.synthetic import SyntheticWriter
 from trainer.calibration import calibrate
 from trainer.corpus import Writer
 from trainer.thresholds import Limits
@@ -18,7 +18,7 @@ def enrol(branch, seed, later):
     with Store.open(branch.state) as store:
         for sitting in range(1, later + 1):
             held = store.customers.read(customer_digest(f"customer-{seed}")).record
-            ink = Ink.of(synthetic.Writer(seed).sign(sitting))
+            ink = Ink.of(SyntheticWriter(seed).sign(sitting))
             update = acts.add_update(held, held.candidates[0], ink, confirmed=True)
             store.merge(update, actor="test")
 
@@ -45,7 +45,7 @@ def test_the_returning_customers_are_the_corpus_and_an_erased_one_is_not(
 
 
 def test_signatures_that_a_kiosk_let_through_never_raise_reject():
-    hands, starter = map(synthetic.Writer, range(3)), read_bundle(STARTER)
+    hands, starter = map(SyntheticWriter, range(3)), read_bundle(STARTER)
     corpus = [
         Writer("w", [hand.sign(take=n) for n in range(9)], [hand.forge(n) for n in range(4)])
         for hand in hands

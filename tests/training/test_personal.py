@@ -12,7 +12,7 @@ from sklearn.svm import SVC
 from edge import Template, Verifier, read_signature
 from edge.scoring import personal
 from edge.template import TemplateError
-from firmware_bridge import synthetic
+from firmware_bridge.synthetic import SyntheticWriter
 from tests.training.support import bundle_of, training, unseen, write_corpus
 from trainer.corpus import Writer
 from trainer.evaluation import evaluate
@@ -103,7 +103,7 @@ def test_a_first_release_bundle_gets_no_network_that_its_thresholds_do_not_suit(
 
 
 def test_a_probe_without_a_channel_that_the_network_uses_meets_the_shared_scorer():
-    verifier, writer = Verifier(bundle_of("combined")), synthetic.Writer(3)
+    verifier, writer = Verifier(bundle_of("combined")), SyntheticWriter(3)
     references = [writer.sign(take=take) for take in range(5)]
     ones = {"hidden": np.ones((1, 1)), "hidden_bias": np.ones(1)}
     on_pressure = _graph(_NETWORK, np.ones(1), np.ones(1), features=np.array([23]), **ones)

@@ -7,7 +7,7 @@ from playwright.sync_api import sync_playwright
 
 from edge import Verifier
 from edge.bundle import OperatingPoint
-from tests.bundles import write_copy
+from rigs.bundles import write_copy
 from tests.prerequisites import require_program
 from tests.training.support import bundle_of, rows_of, unseen, write_corpus
 from trainer.corpus import Writer

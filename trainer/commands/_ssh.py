@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from edge.errors import FleetError
 from trainer.fleet.inventory import Inventory, read_inventory
-from trainer.fleet.push import Delivery
+from trainer.fleet.push import PushResult
 from trainer.fleet.ssh import Ssh
 
 
@@ -40,7 +40,7 @@ def kiosks_to_reach(args: argparse.Namespace) -> tuple[Inventory, Ssh]:
     return inventory, Ssh(args.ssh_config, args.timeout)
 
 
-def delivery_line(delivery: Delivery, inventory: Inventory) -> str:
+def delivery_line(delivery: PushResult, inventory: Inventory) -> str:
     width = max(len(kiosk.name) for kiosk in inventory.kiosks)
     facts = [f"{delivery.kiosk:{width}}", f"{delivery.outcome:11}"]
     if delivery.bundle_version:

@@ -40,7 +40,7 @@ def pooled(scores: Scores, kind: str) -> Array:
 
 
 @dataclass(frozen=True)
-class Case:
+class WriterTrial:
     """One writer's enrolment, and the probes of each kind."""
 
     name: str
@@ -93,7 +93,7 @@ def score_adapting(
 
 def cases_of(
     verifier: Verifier, corpus: Corpus, references: int, strangers: int, names: Collection[str]
-) -> Iterator[Case]:
+) -> Iterator[WriterTrial]:
     """Yield the cases that `score_corpus` scores for the writers with these names."""
     for block in _blocks(corpus, references):
         if any(writer.name in names for writer in block):
@@ -131,7 +131,7 @@ def _adapt_block(
 
 
 def _adapt(
-    verifier: Verifier, case: Case, rng: np.random.Generator, forgeries_first: bool
+    verifier: Verifier, case: WriterTrial, rng: np.random.Generator, forgeries_first: bool
 ) -> WriterScores:
     forged = np.arange(len(case.skilled) + len(case.genuine)) < len(case.skilled)
     if not forgeries_first:
@@ -163,7 +163,7 @@ def _cases(
     strangers: int,
     personal: bool,
     names: Collection[str] | None = None,
-) -> Sequence[Case]:
+) -> Sequence[WriterTrial]:
     """A case for each writer who has a genuine signature beyond the references."""
     bundle = verifier.bundle
     personalise = Personaliser(bundle) if personal and bundle.manifest.settings.personal else None
@@ -184,5 +184,5 @@ def _cases(
             random = [everybody[index] for index in chosen]
             enrolled, later = own[:references], own[references:]
             model = personalise(enrolled) if personalise else None
-            cases.append(Case(writer.name, enrolled, model, later, forged, random))
+            cases.append(WriterTrial(writer.name, enrolled, model, later, forged, random))
     return cases

@@ -8,7 +8,7 @@ from msgspec import Meta
 from numpy.random import Generator
 
 from edge.arrays import Array, from_npz, to_npz
-from edge.scoring.model import Settings
+from edge.scoring.model import ModelSettings
 from edge.scoring.personal import EXAMPLES
 from trainer.corpus import Corpus
 from trainer.episodes import draw_episodes, spans
@@ -35,7 +35,11 @@ class IVectorPlan:
 
 
 def fit_ivector(
-    corpus: Corpus, settings: Settings, plan: IVectorPlan, rng: Generator, checkpoints: Checkpoints
+    corpus: Corpus,
+    settings: ModelSettings,
+    plan: IVectorPlan,
+    rng: Generator,
+    checkpoints: Checkpoints,
 ) -> dict[str, bytes]:
     """The scorer's files. As in the paper, forgeries help to fit the UBM and the T-matrix."""
     assert settings.ivector

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from edge.errors import FleetError
-from edge.fleet.field_report import Confirmation
+from edge.fleet.field_report import ErasureConfirmation
 from edge.fleet.notes import SignedNote, check_note
 from edge.policy.acts import order_erasure
 from edge.policy.names import customer_digest
@@ -77,7 +77,7 @@ class Orders:
         """Keep each order's first confirmation. Raises FleetError unless `kiosk` signed them."""
         known, proofs = self.confirmed(kiosk, incarnation), self._proofs(kiosk, incarnation)
         for signed in notes:
-            signer, confirmation = check_note(signed, Confirmation, roster)
+            signer, confirmation = check_note(signed, ErasureConfirmation, roster)
             if (signer, confirmation.incarnation) != (kiosk, incarnation):
                 raise FleetError("the report holds a confirmation that is not its own")
             if confirmation.order not in known:

@@ -25,14 +25,14 @@ from trainer.fleet.ssh import Ssh, Unreachable
 
 MAX_ANSWER_BYTES = 4 << 20
 
-DeliveryResult = Literal[
+PushOutcome = Literal[
     "updated", "current", "rolled back", "refused", "unreachable", "failed", "waiting", "held"
 ]
 
 
-class Delivery(msgspec.Struct, frozen=True):
+class PushResult(msgspec.Struct, frozen=True):
     kiosk: str
-    outcome: DeliveryResult
+    outcome: PushOutcome
     release: int | None = None
     bundle_version: str | None = None
     problems: tuple[str, ...] = ()
@@ -50,7 +50,7 @@ class Push:
         self.passed_canaries = False
         self._tallies: dict[str, tuple[Tally, ...]] = {}
 
-    def deliver(self, inventory: Inventory, parallel: int) -> Iterator[Delivery]:
+    def deliver(self, inventory: Inventory, parallel: int) -> Iterator[PushResult]:
         """Deliver to the canaries, and to the rest only if every canary took it and is healthy."""
         pool = ThreadPoolExecutor(parallel)
         try:
@@ -61,7 +61,7 @@ class Push:
                 self.passed_canaries = reason is None
                 yield from pool.map(lambda kiosk: self._deliver(kiosk, reason), rest)
             else:
-                yield from (Delivery(kiosk.name, "waiting") for kiosk in rest)
+                yield from (PushResult(kiosk.name, "waiting") for kiosk in rest)
         finally:
             # Ctrl-C must stop the push, not let the queue drain.
             pool.shutdown(cancel_futures=True)
@@ -74,7 +74,7 @@ class Push:
             return None
         return f"at the canaries, release {release.number} {found}"
 
-    def _deliver(self, kiosk: InventoryEntry, reason_to_hold: str | None = None) -> Delivery:
+    def _deliver(self, kiosk: InventoryEntry, reason_to_hold: str | None = None) -> PushResult:
         try:
             before = after = self._ask(kiosk)
             # A kiosk that has the release already still gets changes to the roster.
@@ -83,8 +83,8 @@ class Push:
             if before.problems or _result(before, self._contents) == "refused":
                 after = self._ask(kiosk, self._archive)
         except FleetError as error:
-            failure: DeliveryResult = "unreachable" if isinstance(error, Unreachable) else "failed"
-            return Delivery(kiosk.name, failure, problems=(str(error),))
+            failure: PushOutcome = "unreachable" if isinstance(error, Unreachable) else "failed"
+            return PushResult(kiosk.name, failure, problems=(str(error),))
         self._tallies[kiosk.name] = after.tallies
         result = _result(after, self._contents)
         if result == "current" and _differ(before, after):
@@ -107,14 +107,14 @@ def _differ(before: KioskStatus, after: KioskStatus) -> bool:
 
 
 def _delivery(
-    kiosk: InventoryEntry, result: DeliveryResult, status: KioskStatus, cause: str | None
-) -> Delivery:
+    kiosk: InventoryEntry, result: PushOutcome, status: KioskStatus, cause: str | None
+) -> PushResult:
     problems = (cause, *status.problems) if cause else status.problems
     number = status.release.number if status.release else None
-    return Delivery(kiosk.name, result, number, status.bundle_version, problems)
+    return PushResult(kiosk.name, result, number, status.bundle_version, problems)
 
 
-def _result(status: KioskStatus, contents: Contents) -> DeliveryResult:
+def _result(status: KioskStatus, contents: Contents) -> PushOutcome:
     if status.refusal or status.repository_version != contents.version:
         return "refused"
     if contents.release is None or status.release == contents.release:

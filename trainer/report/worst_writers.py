@@ -10,7 +10,7 @@ import numpy as np
 from edge import Signature, Verifier
 from edge.verifier import MIN_REFERENCES, Prepared, Result
 from trainer.corpus import Corpus, Writer
-from trainer.evaluation.protocol import KINDS, Case, Scores, cases_of, pooled
+from trainer.evaluation.protocol import KINDS, Scores, WriterTrial, cases_of, pooled
 
 WORST_WRITERS = 10
 MOST_REASONS = 3
@@ -83,7 +83,7 @@ def _most_errors(scores: Scores, accept: float) -> list[str]:
 
 
 def _score_files(
-    verifier: Verifier, case: Case, writer: Writer, files: Mapping[Signature, str]
+    verifier: Verifier, case: WriterTrial, writer: Writer, files: Mapping[Signature, str]
 ) -> Iterator[ScoredFile]:
     template = verifier.enroll(case.references, case.personal)
     for kind in KINDS:

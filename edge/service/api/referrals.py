@@ -10,7 +10,7 @@ from edge.kiosk import lookup
 from edge.kiosk.kiosk import Outcome
 from edge.policy.names import plain_form
 from edge.policy.records import Source
-from edge.service.pictures import Mark, Picture, marks, picture, reference_pictures
+from edge.service.pictures import MarkedSpan, Picture, marks, picture, reference_pictures
 from edge.service.routing import Call, Routes
 
 routes = Routes()
@@ -39,7 +39,7 @@ class ReferralView(Struct):
     referral: ReferralSummary
     signature: Picture
     references: list[Picture]
-    marks: list[Mark]
+    marks: list[MarkedSpan]
     thresholds: OperatingPoint
 
 

@@ -42,7 +42,7 @@ class SelfService(Struct, forbid_unknown_fields=True):
     customer: str
 
 
-class Confirmation(Struct, forbid_unknown_fields=True):
+class ScreenAnswer(Struct, forbid_unknown_fields=True):
     question: Question
 
 
@@ -122,7 +122,7 @@ async def get_session(call: Call, session_id: str, query: Wait) -> SessionView:
 
 
 @routes("POST /v1/sessions/{session_id}/confirm", "screen")
-async def confirm(call: Call, session_id: str, body: Confirmation) -> None:
+async def confirm(call: Call, session_id: str, body: ScreenAnswer) -> None:
     """Answer the session's `question` with yes. No ink is taken until none is left."""
     call.sessions.confirm(_find(call, session_id), body.question)
 

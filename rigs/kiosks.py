@@ -14,8 +14,8 @@ from edge.store.files import make_private_folder
 from edge.store.ledger import Installed, Ledger, bundles_folder, write_ledger
 from firmware_bridge import write_signature
 from firmware_bridge.simulation import through_evdev
-from firmware_bridge.synthetic import Writer
-from tests.bundles import write_copy
+from firmware_bridge.synthetic import SyntheticWriter
+from rigs.bundles import write_copy
 
 PENPROOF = str(Path(sys.executable).with_name("penproof"))
 
@@ -42,7 +42,7 @@ def always(state, outcome, bundle=None, thresholds=None):
 def signer():
     """A synthetic writer whose first signatures pass the enrolment checks, on a tablet too."""
     verifier = Verifier.load()
-    for writer in map(Writer, range(7_000_030, 7_000_130)):
+    for writer in map(SyntheticWriter, range(7_000_030, 7_000_130)):
         takes = [writer.sign(take=take) for take in range(5)]
         try:
             for inks, count in itertools.product([takes, [*map(through_evdev, takes)]], (3, 4, 5)):

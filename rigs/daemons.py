@@ -16,7 +16,7 @@ from types import SimpleNamespace
 from edge.store.credentials import Credentials
 from edge.store.files import make_private_folder
 from edge.store.store import Store
-from tests.kiosk.support import PENPROOF, as_csv, references
+from rigs.kiosks import PENPROOF, as_csv, references
 
 PATIENCE_S = 30
 SELF_SERVICE = "[screen]\nself_service = true\n"
