@@ -63,7 +63,7 @@ def issue_receipt(entry: Entry, identity: Identity, held: tuple[str, ...] | None
     facts |= {"format": FORMAT, "kiosk": identity.id, "audit_head": entry.hash, "held": held}
     claims = msgspec.json.encode(msgspec.convert(facts, Receipt))
     header = {"kid": identity.id, "typ": None}
-    return jwt.api_jws.encode(claims, identity.signing_key, ALGORITHM, header)
+    return jwt.api_jws.encode(claims, jwt.Key.load(identity.signing_key, ALGORITHM), headers=header)
 
 
 def find_receipt(path: Path) -> str:
@@ -96,10 +96,10 @@ def check_receipt(receipt: str, public_key: Ed25519PublicKey) -> Receipt:
 def _payload(receipt: str, public_key: Ed25519PublicKey | None) -> bytes:
     import jwt
 
-    checked = public_key is not None
+    key = jwt.Key.load(public_key, ALGORITHM) if public_key is not None else ""
     try:
         payload: bytes = jwt.api_jws.decode(
-            receipt.strip(), public_key or "", [ALGORITHM], {"verify_signature": checked}
+            receipt.strip(), key, [ALGORITHM], {"verify_signature": public_key is not None}
         )
     except jwt.InvalidSignatureError:
         raise BadRequest("the receipt was altered, or another kiosk signed it") from None

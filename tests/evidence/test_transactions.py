@@ -30,7 +30,8 @@ FIRST_RELEASE = Path(__file__).parents[1] / "first_release" / "made"
 def test_a_receipt_binds_all_that_was_signed_and_any_jose_library_reads_it(kiosk):
     ink = dataclasses.replace(later(0), device="Example Pad (1234:5678)")
     receipt = kiosk.verify(payment(document=DOCUMENT_SHA256.upper()), ink).receipt
-    stated = jwt.decode(receipt, kiosk.store.identity.signing_key.public_key(), ["EdDSA"])
+    key = jwt.Key.load(kiosk.store.identity.signing_key.public_key(), "EdDSA")
+    stated = jwt.decode(receipt, key)
     channels = [c for c in (ink.t, ink.x, ink.y, ink.pressure, ink.tilt) if c is not None]
     floats = np.concatenate([*map(np.ravel, channels), ink.stroke_starts]).astype("<f8")
     assert (

@@ -143,7 +143,7 @@ def test_a_receipt_shows_that_the_store_was_rolled_back(penproof, state, files, 
 def test_a_receipt_binds_the_attempt_and_any_jose_library_checks_it(kiosk, penproof, tmp_path):
     outcome = kiosk.verify(request(transaction="T-7"), later(0))
     public_key = kiosk.store.identity.signing_key.public_key()
-    claims = jwt.decode(outcome.receipt, public_key, algorithms=["EdDSA"])
+    claims = jwt.decode(outcome.receipt, jwt.Key.load(public_key, "EdDSA"))
     assert (
         claims.items()
         >= {

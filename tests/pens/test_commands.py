@@ -104,7 +104,7 @@ import sys
 sys.modules.update(dict.fromkeys(["evdev", "fcntl", "termios", "tty", "serial"]))
 from edge.commands import convert, devices, doctor, inspect, record
 from firmware_bridge.simulation import through_evdev
-from firmware_bridge.synthetic import Writer
-print(len(through_evdev(Writer(1).sign())))
+from firmware_bridge.synthetic import SyntheticWriter
+print(len(through_evdev(SyntheticWriter(1).sign())))
 """
     assert int(subprocess.check_output([sys.executable, "-c", script])) > 50

@@ -14,7 +14,7 @@ from trainer.commands import main
 from trainer.corpus import synthetic_corpus
 from trainer.evaluation.figures import equal_error_rate, summarise
 from trainer.evaluation.protocol import WriterScores
-from trainer.fitting.fusion import Trial, fit_rule
+from trainer.fitting.fusion import FusionPlan, Trial, fit_rule
 from trainer.thresholds import LIMITS, ceiling, fit_operating_point, with_least_odds
 
 
@@ -72,7 +72,7 @@ def test_fusion_gives_the_true_likelihood_ratio_and_never_rewards_a_mismatch():
         )
         for forged in [0, 1, 1, 1] * 2500
     ]
-    rule = fit_rule(trials, ["a", "wrong"], ridge=0.03)
+    rule = fit_rule(trials, ["a", "wrong"], FusionPlan())
     for a in (-1, 1, 3):
         score = rule.score({"a": a, "wrong": 5, "reference_count": 0.8})
         assert score == pytest.approx(norm.logpdf(a) - norm.logpdf(a, 2), abs=0.25)
