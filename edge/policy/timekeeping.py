@@ -11,8 +11,10 @@ from msgspec.structs import replace
 from edge.policy.lockout import Moment
 
 DAY_S = 86_400
-# The time spent switched off counts only up to a long weekend, since more may be a mistyped date.
+# The time spent switched off counts only up to a long weekend, since more may be a faulty clock.
 LONGEST_BELIEVED_OFF_S = 4 * DAY_S
+# A store may be restored or opened on a machine that was running long before it came there.
+LONGEST_FIRST_UPTIME_S = DAY_S
 SLACK_S = 5.0  # a battery clock keeps whole seconds, and drifts
 
 
@@ -36,7 +38,7 @@ def advance(
     last = timeline.latest
     expected = last.time + moment.at_least_since(last.moment)
     if synchronised:
-        return confirm(timeline, moment, system_time, system_time)
+        return _with_reading(replace(timeline, correction_s=0.0), moment, system_time, trusted=True)
     if last.trusted and moment.boot == last.moment.boot:
         return _with_reading(timeline, moment, expected, trusted=True)
     time = system_time + timeline.correction_s
@@ -45,13 +47,17 @@ def advance(
 
 
 def confirm(timeline: Timeline, moment: Moment, system_time: float, true_time: float) -> Timeline:
-    """Take somebody's word for the time."""
-    corrected = replace(timeline, correction_s=true_time - system_time)
+    """Take somebody's word for the time, but not for how much has passed: they may mistype."""
+    corrected = Timeline(timeline.latest, correction_s=true_time - system_time)
     return _with_reading(corrected, moment, true_time, trusted=True)
 
 
 def _with_reading(timeline: Timeline, moment: Moment, time: float, *, trusted: bool) -> Timeline:
-    elapsed_s = timeline.latest.elapsed_s + moment.at_least_since(timeline.latest.moment)
+    last = timeline.latest
+    ran_s = moment.at_least_since(last.moment)
+    if moment.boot != last.moment.boot:
+        ran_s = min(ran_s, LONGEST_FIRST_UPTIME_S)
+    elapsed_s = last.elapsed_s + ran_s
     earlier = timeline.latest_trusted
     if trusted and earlier and earlier.moment.boot != moment.boot:
         off_s = (time - earlier.time) - (elapsed_s - earlier.elapsed_s)

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from edge.kiosk.cases import gather_case
 from edge.policy.lockout import Moment
 from edge.policy.timekeeping import DAY_S, ClockReading, Timeline, advance, confirm
 from edge.store import clock, uptime
@@ -30,7 +31,7 @@ def read(timeline, boot, uptime_s, system_time, rtc=False):
     return advance(timeline, Moment(boot, uptime_s), system_time, synchronised=False, rtc=rtc)
 
 
-@given(st.lists(st.tuples(st.booleans(), st.floats(0, 1e5), st.floats(0, 4e9)), max_size=20))
+@given(st.lists(st.tuples(st.booleans(), st.floats(0, DAY_S), st.floats(0, 4e9)), max_size=20))
 def test_an_unconfirmed_clock_adds_nothing_to_the_time_that_has_passed(steps):
     timeline, boot, uptime_s, run_s = CONFIRMED, "first", 100, 100
     for number, (reboot, wait_s, system_time) in enumerate(steps):
@@ -49,6 +50,22 @@ def test_an_unconfirmed_clock_adds_nothing_to_the_time_that_has_passed(steps):
 def test_a_battery_clock_is_believed_unless_it_went_back(off_s, trusted, counted_s):
     reading = read(CONFIRMED, "second", 50, system_time=off_s + 50, rtc=True).latest
     assert (reading.trusted, reading.elapsed_s) == (trusted, 150 + counted_s)
+
+
+def test_a_mistyped_day_adds_nothing_to_the_time_that_has_passed():
+    mistyped = confirm(CONFIRMED, Moment("second", 50), system_time=0, true_time=NOON + 3 * DAY_S)
+    assert read(mistyped, "second", 60, system_time=10).latest.elapsed_s == 160
+
+
+def test_a_machine_that_has_run_for_a_year_expires_nothing_in_a_store_that_comes_to_it(
+    kiosk, state, monkeypatch
+):
+    always(state, "refer")
+    number = kiosk.verify(request(transaction="TX-1"), later(0)).sequence
+    monkeypatch.setattr(uptime, "now", lambda: Moment("another machine", 500 * DAY_S))
+    kiosk.keep_house()
+    assert kiosk.referrals.numbers() == [number]
+    assert number in gather_case(kiosk.store, "ada", "TX-1").attempts
 
 
 @pytest.mark.parametrize(("behind_s", "trusted"), [(0, True), (DAY_S, False), (None, False)])
