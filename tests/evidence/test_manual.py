@@ -21,6 +21,7 @@ def test_the_manuals_worked_path_runs_as_it_is_written(bank, run, tmp_path):
     for name, ink in zip([*names, "signature.csv"], [*references(), later(0)], strict=True):
         write_signature(ink, tmp_path / name)
     (tmp_path / "order.pdf").write_bytes(b"A payment order")
+    assert "asks for consent" in run("penproof", "enroll", "4071", *names).err
     assert run("penproof", "enroll", "4071", *names, "--consented").status == 0
 
     said = ""
