@@ -6,7 +6,7 @@ This works while the daemon runs. The backup needs the store's key.
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report_done, say
 from edge.commands._state import add_state_option, operator
 from edge.store.backup import back_up
 from edge.store.store import Store
@@ -23,7 +23,8 @@ def run(args: argparse.Namespace) -> int:
         result = back_up(store, args.file, actor=operator())
     text = f"wrote {args.file}; to restore it on a new kiosk you need `penproof key show`'s code"
     facts = {"backup": str(args.file), "customers": result.customers}
-    report(args, facts | {"damaged": len(result.damaged)}, text)
-    if result.damaged:
-        say(f"{len(result.damaged)} of its customers are damaged: keep your older backups")
+    damaged, problems = result.damage
+    report_done(args, facts | {"damaged": len(damaged), "problems": problems}, text)
+    if damaged or problems:
+        say("It holds the store's damage, which `penproof status` shows: keep your older backups.")
     return 0

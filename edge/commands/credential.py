@@ -8,7 +8,7 @@ from typing import get_args
 
 import msgspec
 
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report, report_done, say
 from edge.commands._state import add_state_option, operator
 from edge.store.credentials import Credentials, Role
 from edge.store.store import Store
@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
             report(args, roles)
         elif args.action == "remove":
             credentials.remove(args.name, actor=operator())
-            report(args, {"removed": args.name})
+            report_done(args, {"removed": args.name}, f"removed: {args.name}")
         else:
             if args.action == "add":
                 credentials.add(args.name, args.role, actor=operator())

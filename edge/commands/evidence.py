@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from edge.cli import report
+from edge.cli import report, report_done
 from edge.commands import _customer
 from edge.commands._state import operator
 from edge.errors import BadRequest
@@ -50,7 +50,7 @@ def _export(args: argparse.Namespace, kiosk: Kiosk) -> None:
         sealed = export_case(kiosk, args.id, args.transaction, actor=operator(), recipient=key)
         draft.write_bytes(sealed)
     facts = {"customer": args.id, "transaction": args.transaction, "file": str(args.out)}
-    report(args, facts, f"wrote the evidence of {args.transaction} to {args.out}")
+    report_done(args, facts, f"wrote the evidence of {args.transaction} to {args.out}")
 
 
 def _list(args: argparse.Namespace, kiosk: Kiosk) -> None:

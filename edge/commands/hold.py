@@ -7,7 +7,7 @@ import argparse
 
 import msgspec
 
-from edge.cli import add_json_option, report
+from edge.cli import add_json_option, report, report_done
 from edge.commands._state import add_state_option, operator
 from edge.errors import BadRequest
 from edge.kiosk.cases import list_holds, place_hold, release_hold
@@ -35,12 +35,12 @@ def run(args: argparse.Namespace) -> int:
     with Store.open(args.state) as store:
         if args.release:
             release_hold(store, args.id, args.transaction, actor=operator())
-            report(args, {"released": args.transaction}, f"released {args.transaction}")
+            report_done(args, {"released": args.transaction}, f"released {args.transaction}")
         elif args.transaction is not None:
             hold = place_hold(
                 store, args.id, args.transaction, reason=args.reason, actor=operator()
             )
-            report(args, msgspec.to_builtins(hold), _describe(hold))
+            report_done(args, msgspec.to_builtins(hold), _describe(hold))
         else:
             holds = list_holds(store, args.id)
             text = "\n".join(map(_describe, holds)) or "there are no holds"

@@ -4,7 +4,7 @@ import argparse
 
 import msgspec
 
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report, report_done, say
 from edge.commands._state import add_state_option, operator
 from edge.commands.erase import describe_erasure
 from edge.kiosk.kiosk import Kiosk
@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> int:
             for confirmation in erase_idle_customers(kiosk, actor=operator()):
                 say(describe_erasure(confirmation))  # at once, in case this run is cut short
                 erased.append(confirmation)
-            report(args, {"erased": msgspec.to_builtins(erased)}, f"{len(erased)} erased")
+            report_done(args, {"erased": msgspec.to_builtins(erased)}, f"{len(erased)} erased")
         else:
             idle = list(idle_customers(kiosk))
             lines = (f"{each.customer}: idle for at least {each.idle_days} days" for each in idle)

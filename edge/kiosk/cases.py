@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import ExitStack
 from itertools import takewhile
 
 from msgspec import Struct
@@ -74,15 +75,22 @@ def place_hold(
     A hold that is in force already stays as it was placed.
     """
     REASON.check(reason)
-    with store.transaction():
-        case = gather_case(store, customer_id, transaction)
-        if case.hold:
-            return case.hold
-        entry = store.audit.append(
-            "hold-placed", actor=actor, customer=customer_id, transaction=transaction, reason=reason
-        )
-        hold = Hold(case.customer, case.transaction, reason, actor, entry.time)
-        store.evidence_folder.hold(replace(case, hold=hold))
+    with ExitStack() as on_failure:
+        with store.transaction():
+            case = gather_case(store, customer_id, transaction)
+            if case.hold:
+                return case.hold
+            entry = store.audit.append(
+                "hold-placed",
+                actor=actor,
+                customer=customer_id,
+                transaction=transaction,
+                reason=reason,
+            )
+            hold = Hold(case.customer, case.transaction, reason, actor, entry.time)
+            store.evidence_folder.hold(replace(case, hold=hold))
+            on_failure.callback(store.evidence_folder.release, case.customer, case.transaction)
+        on_failure.pop_all()
     return hold
 
 
@@ -95,6 +103,7 @@ def release_hold(store: Store, customer_id: str, transaction: str, *, actor: str
         store.audit.append(
             "hold-released", actor=actor, customer=customer_id, transaction=transaction
         )
+    with store.transaction():  # a second one, so that nothing is destroyed before it is logged
         store.evidence_folder.release(customer_id, transaction)
 
 

@@ -3,16 +3,17 @@
 import shutil
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from edge.errors import DamagedRecord, StoreError
 from edge.kiosk.restore_files import restore_files
 from edge.store import folder, migrations
-from edge.store.backup import damaged_customers, files_in
+from edge.store.backup import files_in
 from edge.store.credentials import Credentials
 from edge.store.customers import Merged, Stored
+from edge.store.damage import damaged_lockouts
 from edge.store.database import Database
 from edge.store.evidence_folder import EVIDENCE_FOLDER
 from edge.store.files import make_private_folder, move_into_place, write_private
@@ -65,8 +66,9 @@ def restore(state: Path, path: Path | None, *, actor: str, key: StoreKey | None 
         old = migrations.format_of(backup.database) < migrations.FORMAT
         # An old format cannot show that this kiosk's records came after the backup's. Its log can.
         only_mend = old and _continues(store, backup)
-        files = files_in(backup)
-        restore_files(state, {n: data for n, data in files if n.startswith(f"{EVIDENCE_FOLDER}/")})
+        holds = {n: data for n, data in files_in(backup) if n.startswith(f"{EVIDENCE_FOLDER}/")}
+        with store.transaction():  # so that no release comes between a look and a write
+            restore_files(state, holds)
         held = _enrolled_in(backup)
         if old:
             copy = stack.enter_context(folder.scratch(state)) / DATABASE_FILE
@@ -111,13 +113,14 @@ def _take_over(store: Store, held: int, actor: str) -> Restored:
         result.renewed_credentials = Credentials(store).after_restore()
     for tombstone in store.tombstones:
         _name(result, store.merge(tombstone, actor=actor))
-    for changed in store.customers.changed_since():  # the card may lack some of the backup's
-        if (tombstone := changed.stored.header.tombstone).known or tombstone.undos:
-            store.tombstones.note(tombstone)
+    damaged = 0
+    for _, stored in store.customers.changed_since():
+        damaged += bool(stored.damage and stored.pseudonym)
+        if (tombstone := stored.header.tombstone).known or tombstone.undos:
+            store.tombstones.note(tombstone)  # the card may lack some of the backup's
     store.tombstones.mark_as_read()
 
-    damaged, present = len(damaged_customers(store)), store.customers.count()
-    withdrawn = len(result.named.get("withdrawn", ()))
+    present, withdrawn = store.customers.count(), len(result.named.get("withdrawn", ()))
     result.counts.update(
         restored=present - damaged, damaged=damaged, erased=held - present - withdrawn
     )
@@ -133,23 +136,28 @@ def _merge(backup: Store, store: Store, actor: str, *, only_mend: bool) -> Resto
             result.counts["damaged"] += stored.enrolled
             return
         record = stored.record
+        mended = store.customers.mend_key(stored)
         held = store.customers.read(record.digest) if only_mend else None
         if held and held.record.known and not held.damage:
             record = held.record
         merged = store.merge(record, actor=actor)
+        _mend_evidence(store, backup, stored)
         _name(result, merged)
         if not stored.enrolled:
             return
         if not merged.after.enrolments:
             result.counts["erased"] += 1
-        elif merged.effect == "unchanged":
+        elif merged.effect == "unchanged" and not mended:
             result.counts["kept"] += 1
         else:
             result.counts["restored"] += 1
             store.audit.append("restored", actor=actor, customer=merged.after.id)
-        _mend_lockout(store, record.digest)
 
     store.in_short_transactions((each.stored for each in backup.customers.changed_since()), take)
+    with store.transaction():
+        for name in damaged_lockouts(store):
+            store.lockouts.delete(name)
+        Credentials(store).mend()
     result.behind = store.recovery.behind
     return result
 
@@ -159,12 +167,10 @@ def _name(result: Restored, merged: Merged) -> None:
         result.named.setdefault(merged.effect, []).append(merged.name)
 
 
-def _mend_lockout(store: Store, digest: bytes) -> None:
-    tag = store.customers.tag(digest)
-    try:
-        store.lockouts.get(tag)
-    except DamagedRecord:
-        store.lockouts.delete(tag)
+def _mend_evidence(store: Store, backup: Store, backed_up: Stored) -> None:
+    with suppress(DamagedRecord):
+        if backed_up.vault and (vault := store.customers.vault(backed_up.record.digest)):
+            store.evidence.mend(vault, backup.evidence, backed_up.vault)
 
 
 def _enrolled_in(backup: Store) -> int:

@@ -13,8 +13,8 @@ from edge.kiosk.host import host_problems
 from edge.kiosk.judging import BEHIND
 from edge.kiosk.kiosk import Kiosk
 from edge.store import folder
-from edge.store.backup import damaged_customers
 from edge.store.clock import iso_time
+from edge.store.damage import find_damage
 from edge.store.keys import locate_key
 from edge.store.ledger import roster_file, trust_file, update_facts
 from edge.store.referrals import Referrals
@@ -44,8 +44,8 @@ def status(state: Path, *, thorough: bool = True) -> dict[str, Any]:
         return _gather(state, settings, verifier, None, _why_no_store(state, settings))
     try:
         with Store.open(state) as store:
-            fault = _check_everything(store) if thorough else None
-            return _gather(state, settings, verifier, store, fault)
+            faults = _check_everything(store) if thorough else []
+            return _gather(state, settings, verifier, store, *faults)
     except (PenproofError, OSError) as error:
         return _gather(state, settings, verifier, None, str(error))
 
@@ -66,14 +66,13 @@ def _why_no_store(state: Path, settings: Settings) -> str | None:
     return None
 
 
-def _check_everything(store: Store) -> str | None:
+def _check_everything(store: Store) -> list[str]:
     try:
-        store.database.check_structure()
-        store.customers.note_damage(*damaged_customers(store))
-        store.evidence_folder.check()
+        damage = find_damage(store)
     except StoreError as error:
-        return str(error)
-    return None
+        return [str(error)]
+    store.customers.note_damage(*damage.customers)
+    return damage.problems
 
 
 def _gather(
@@ -81,10 +80,10 @@ def _gather(
     settings: Settings,
     verifier: ActiveVerifier,
     store: Store | None,
-    fault: str | None,
+    *faults: str | None,
 ) -> dict[str, Any]:
     key = locate_key(state, settings)
-    problems: list[str | None] = [fault, *host_problems()]
+    problems: list[str | None] = [*faults, *host_problems()]
     facts: dict[str, Any] = {
         "state": str(state),
         **dict.fromkeys(STORE_FACTS + BUNDLE_FACTS),

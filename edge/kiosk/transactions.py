@@ -19,6 +19,7 @@ from edge.policy.transactions import (
     require_undecided,
     used,
 )
+from edge.store.audit import Entry
 from edge.store.clock import iso_time
 from edge.store.referrals import Referrals
 from edge.store.store import Store
@@ -47,10 +48,8 @@ class Transactions:
         earlier = [entry for entry in entries if entry.event in ATTEMPTS_AND_RULINGS]
         require_same_terms(earlier, text_digest(request.summary), request.document)
         require_undecided(earlier, customer)
-        if restored := store.recovery.incarnation().restore_entry:
-            begun = any(e.customer == customer and e.sequence < restored for e in earlier)
-            if begun or store.evidence_folder.was_decided(customer, request.transaction):
-                raise used("before this kiosk was restored, and may have been decided then")
+        if self._may_have_lost_entries(customer, request.transaction, earlier):
+            raise used("before this kiosk was restored, and may have been decided then")
         if self._keep_s:
             store.evidence_folder.keep_bundle(bundle)
 
@@ -108,3 +107,12 @@ class Transactions:
                 store.audit.append("evidence-expired", actor="kiosk", detail=f"{count} items")
         store.tidy()
         return True
+
+    def _may_have_lost_entries(self, customer: str, transaction: str, logged: list[Entry]) -> bool:
+        """Whether a transaction that the log shows as new or open may have gone further."""
+        folder, restored = self._store.evidence_folder, self._store.recovery.incarnation()
+        if folder.was_decided(customer, transaction):
+            return True
+        if first := next((entry for entry in logged if entry.customer == customer), None):
+            return first.sequence < restored.restore_entry
+        return folder.is_held(customer, transaction)

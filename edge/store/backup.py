@@ -11,9 +11,10 @@ from typing import NamedTuple
 
 from edge.errors import StoreError
 from edge.store import evidence_folder
+from edge.store.damage import Damage, find_damage
 from edge.store.database import Database
 from edge.store.documents import Damaged
-from edge.store.files import private_draft
+from edge.store.files import file_digest, private_draft
 from edge.store.ledger import bundles_folder, fleet_folder, read_ledger
 from edge.store.migrations import BACKUP_TABLE, is_backup
 from edge.store.settings import SETTINGS_FILE, load_settings
@@ -22,7 +23,7 @@ from edge.store.store import Store
 
 class BackedUp(NamedTuple):
     customers: int
-    damaged: list[int]  # the pseudonyms of those who were damaged in the store already
+    damage: Damage  # which the store had already
 
 
 def back_up(store: Store, path: Path, *, actor: str) -> BackedUp:
@@ -33,21 +34,16 @@ def back_up(store: Store, path: Path, *, actor: str) -> BackedUp:
         store.database.copy_to(draft)
         with Store.open_file(store.state, Database(draft, "draft"), store.key) as copy:
             _add_files(copy)
+        written = file_digest(draft)
         _forget_cached(draft)
+        if file_digest(draft) != written:
+            raise StoreError(f"{path} did not read back as it was written: its medium is failing")
         with Store.open_file(store.state, Database(draft, "frozen"), store.key) as copy:
-            copy.database.check_structure()
             copy.audit.head()
-            dict(files_in(copy))
-            result = BackedUp(copy.customers.count(), damaged_customers(copy))
+            result = BackedUp(copy.customers.count(), find_damage(copy))
     with suppress(StoreError):  # a disk that takes no more writes is the one to back up
         store.audit.append("backed-up", actor=actor)
     return result
-
-
-def damaged_customers(store: Store) -> list[int]:
-    """Open every record, and return the pseudonyms of the customers whose record fails."""
-    everybody = (changed.stored for changed in store.customers.changed_since())
-    return [each.pseudonym for each in everybody if each.damage and each.pseudonym]
 
 
 def files_in(backup: Store) -> Iterator[tuple[str, bytes]]:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from edge.errors import Conflict, NotFound, StoreError
+from edge.errors import Conflict, DamagedRecord, NotFound, StoreError
 from edge.policy.names import checked_new_name
 from edge.store.files import write_private
 from edge.store.keys import grouped
@@ -88,18 +88,30 @@ class Credentials:
             with suppress(OSError, StoreError), self._store.transaction():
                 self._put(self.all())
 
+    def mend(self) -> None:
+        """If the credentials are damaged, take the copy on the card."""
+        try:
+            self.all()
+        except DamagedRecord:
+            self._take_copy()
+
     def after_restore(self) -> list[str]:
         """Take the copy on the card. Without one, renew every token, and return their names.
 
         Any of a backup's tokens may have been withdrawn since it was made.
         """
-        for copy in sealed_lines(self._copy, self._store.sealer, dict[str, Credential]):
-            self._table.put(copy)
+        if self._take_copy():
             return []
         renewed = {name: _new(name, old.role) for name, old in self.all().items()}
         if renewed:
             self._table.put(renewed)
         return list(renewed)
+
+    def _take_copy(self) -> bool:
+        for copy in sealed_lines(self._copy, self._store.sealer, dict[str, Credential]):
+            self._table.put(copy)
+            return True
+        return False
 
     def _put(self, credentials: dict[str, Credential]) -> None:
         write_private(self._copy, self._store.sealer.seal(credentials, COPY_FILE).hex().encode())

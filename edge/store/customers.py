@@ -190,6 +190,23 @@ class Customers:
             query = "UPDATE customers SET header = ? WHERE tag = ?"
             self._database.run(query, sealed, self.tag(digest))
 
+    def mend_key(self, backed_up: Stored) -> bool:
+        """Take a damaged key from a backup, and say whether that made the record whole.
+
+        A merge would make a new key, and lose the evidence and the log's names with the old one.
+        """
+        digest = backed_up.record.digest
+        with suppress(DamagedRecord):
+            self.vault(digest)
+            return False
+        before = self.read(digest)
+        if backed_up.vault and backed_up.pseudonym == before.pseudonym:
+            self.vaults.mend_key(backed_up.vault)
+        if (held := self.read(digest)).damage:
+            return False
+        self._write_header(before, held.header, held.record, held.pseudonym, None)
+        return True
+
     def note_damage(self, *pseudonyms: int | None) -> None:
         """Let `status` know, until these records are mended."""
         query = "UPDATE customers SET condition = 'damaged' WHERE pseudonym = ?"

@@ -7,9 +7,11 @@ deleted row can leave a copy.
 
 import secrets
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 import msgspec
 
+from edge.errors import DamagedRecord
 from edge.policy.evidence import KeptAttempt, part_name
 from edge.store.database import Database
 from edge.store.keys import KEY_BYTES
@@ -17,6 +19,11 @@ from edge.store.sealing import Sealer
 from edge.store.vaults import Vault
 
 EXPIRED_AT_ONCE = 50  # an attempt may have to wait for one batch
+_KEEP_FROM_NOW = (
+    "INSERT INTO evidence"
+    " VALUES ((SELECT coalesce(max(number), 0) + 1 FROM evidence_keys), ?, ?, ?)"
+    " ON CONFLICT (pseudonym, tag) DO UPDATE SET kept_since = max(kept_since, excluded.kept_since)"
+)
 
 
 class KeptEvidence:
@@ -29,31 +36,29 @@ class KeptEvidence:
     ) -> str:
         """Keep an attempt, and its parts for as long. Return the attempt's hash."""
         encoded = msgspec.msgpack.encode(attempt)
-        contents = {self._tag(part_name(content)): content for content in (*parts, encoded)}
-        these = f"pseudonym = ? AND tag IN ({', '.join('?' * len(contents))})"
-        values = vault.pseudonym, *contents
-        renew = f"UPDATE evidence SET kept_since = max(kept_since, ?) WHERE {these}"
-        self._database.run(renew, elapsed_s, *values)
-        for (known,) in list(
-            self._database.rows(f"SELECT tag FROM evidence WHERE {these}", *values)
-        ):
-            del contents[known]
-        for tag, content in contents.items():
-            self._put(vault, tag, content, elapsed_s)
+        for content in (*parts, encoded):
+            tag = self._tag(part_name(content))
+            self._database.run(_KEEP_FROM_NOW, vault.pseudonym, tag, elapsed_s)
+            if not self._readable(vault, tag):  # it is new, or has been damaged
+                self._write(vault, tag, content)
         return part_name(encoded).hex()
 
     def get(self, vault: Vault, name: bytes) -> bytes | None:
         """Return an attempt or a part by its hash. Raises DamagedRecord if it cannot be read."""
-        query = (
-            "SELECT number, evidence_keys.sealed, evidence_contents.sealed FROM evidence"
-            " LEFT JOIN evidence_keys USING (number) LEFT JOIN evidence_contents USING (number)"
-            " WHERE pseudonym = ? AND tag = ?"
-        )
-        if not (row := self._database.one(query, vault.pseudonym, self._tag(name))):
-            return None
-        number, sealed_key, sealed = row
-        place = _place(vault, number)
-        return Sealer(vault.sealer.open_bytes(sealed_key, place)).open_bytes(sealed, place)
+        return self._read(vault, self._tag(name))
+
+    def damaged(self, vault: Vault) -> list[str]:
+        """Return the tags of a customer's attempts and parts that cannot be read."""
+        query = "SELECT tag FROM evidence WHERE pseudonym = ?"
+        with self._database.transaction(write=False):
+            tags = [tag for (tag,) in self._database.rows(query, vault.pseudonym)]
+            return [tag for tag in tags if not self._readable(vault, tag)]
+
+    def mend(self, vault: Vault, backup: "KeptEvidence", vault_in_backup: Vault) -> None:
+        """Take from a backup what is damaged here. Nothing that has expired comes back."""
+        for tag in self.damaged(vault):
+            if content := backup._readable(vault_in_backup, tag):
+                self._write(vault, tag, content)
 
     def has_older(self, kept_before: float) -> bool:
         return bool(
@@ -68,14 +73,34 @@ class KeptEvidence:
         statement = f"DELETE FROM evidence WHERE number IN ({oldest} LIMIT {EXPIRED_AT_ONCE})"
         return self._database.run(statement, kept_before).rowcount
 
-    def _put(self, vault: Vault, tag: str, content: bytes, kept_since: float) -> None:
-        run = self._database.run
-        number = self._database.value("SELECT coalesce(max(number), 0) + 1 FROM evidence_keys")
+    def _read(self, vault: Vault, tag: str) -> bytes | None:
+        query = (
+            "SELECT number, evidence_keys.sealed, evidence_contents.sealed FROM evidence"
+            " LEFT JOIN evidence_keys USING (number) LEFT JOIN evidence_contents USING (number)"
+            " WHERE pseudonym = ? AND tag = ?"
+        )
+        if not (row := self._database.one(query, vault.pseudonym, tag)):
+            return None
+        number, sealed_key, sealed = row
+        place = _place(vault, number)
+        return Sealer(vault.sealer.open_bytes(sealed_key, place)).open_bytes(sealed, place)
+
+    def _readable(self, vault: Vault, tag: str) -> bytes | None:
+        with suppress(DamagedRecord):
+            return self._read(vault, tag)
+        return None
+
+    def _write(self, vault: Vault, tag: str, content: bytes) -> None:
+        query = "SELECT number FROM evidence WHERE pseudonym = ? AND tag = ?"
+        number = self._database.value(query, vault.pseudonym, tag)
         key, place = secrets.token_bytes(KEY_BYTES), _place(vault, number)
-        sealed = Sealer(key).seal_bytes(content, place)
-        run("INSERT INTO evidence VALUES (?, ?, ?, ?)", number, vault.pseudonym, tag, kept_since)
-        run("INSERT INTO evidence_keys VALUES (?, ?)", number, vault.sealer.seal_bytes(key, place))
-        run("INSERT INTO evidence_contents VALUES (?, ?)", number, sealed)
+        for table, sealed in (
+            ("evidence_keys", vault.sealer.seal_bytes(key, place)),
+            ("evidence_contents", Sealer(key).seal_bytes(content, place)),
+        ):
+            # Unlike REPLACE, this overwrites a row where it lies.
+            overwrite = "ON CONFLICT (number) DO UPDATE SET sealed = excluded.sealed"
+            self._database.run(f"INSERT INTO {table} VALUES (?, ?) {overwrite}", number, sealed)
 
 
 def _place(vault: Vault, number: int) -> str:

@@ -56,9 +56,7 @@ class EvidenceFolder:
             try:
                 self._sealer.open_bytes(path.read_bytes(), path.name)
             except DamagedRecord:
-                raise DamagedRecord(
-                    f"{path} is damaged: move it away, and restore a backup"
-                ) from None
+                raise DamagedRecord(f"{path} is damaged") from None
 
     def hold(self, case: Case) -> None:
         """Keep a whole copy under the store's key, where no expiry and no erasure reaches it."""
@@ -74,8 +72,10 @@ class EvidenceFolder:
             old.write(bytes(size))
             old.flush()
             os.fsync(old.fileno())
-        for draft in self._folder.glob(f".{path.name}.*"):  # of a write that was killed
-            draft.unlink()
+
+    def drafts(self) -> list[Path]:
+        """Return the holds that are being written, or whose writing was killed."""
+        return list(self._folder.glob(".hold-*"))
 
     def keep_bundle(self, bundle: Bundle) -> None:
         """Keep a bundle for good. It holds nothing personal, and updates delete the original."""

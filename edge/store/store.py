@@ -156,6 +156,10 @@ class Store:
             self.database.scrub()
         with suppress(StoreError, OSError):
             self.tombstones.flush()
+        if self.evidence_folder.drafts():  # no erasure would reach the ink in them
+            with suppress(StoreError, OSError), self.transaction():  # in which holds are written
+                for draft in self.evidence_folder.drafts():
+                    draft.unlink()
 
     def require_wiped(self) -> None:
         """Wait until no file holds what was erased."""

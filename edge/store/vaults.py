@@ -4,9 +4,13 @@ Erasing a customer destroys that key, and with it the personal parts of their au
 """
 
 import secrets
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
+from msgspec import Raw
+
+from edge.errors import DamagedRecord
 from edge.store.database import Database
 from edge.store.keys import KEY_BYTES
 from edge.store.sealing import Sealer
@@ -69,6 +73,16 @@ class Vaults:
         sealed = self._sealer.seal((key, customer_id), _place(pseudonym))
         self._database.run("INSERT INTO keys VALUES (?, ?)", pseudonym, sealed)
         return Vault(self._database, pseudonym, customer_id, Sealer(key))
+
+    def mend_key(self, backed_up: Vault) -> None:
+        """Take a key from a backup, if it is the one that opens the records here."""
+        pseudonym, query = backed_up.pseudonym, "SELECT sealed FROM keys WHERE pseudonym = ?"
+        with suppress(DamagedRecord):
+            if replace(backed_up, database=self._database).read("enrolments", Raw):
+                sealed = backed_up.database.value(query, pseudonym)
+                self._database.run(
+                    "UPDATE keys SET sealed = ? WHERE pseudonym = ?", sealed, pseudonym
+                )
 
     def destroy(self, pseudonym: int) -> None:
         """Wipe a vault. This reads nothing in it, so a damaged one can be wiped too."""

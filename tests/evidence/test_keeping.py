@@ -1,9 +1,10 @@
 import shutil
 import time
+from contextlib import contextmanager
 
 import pytest
 
-from edge.errors import Conflict, DamagedRecord, NotFound
+from edge.errors import Conflict, DamagedRecord, NotFound, StoreError
 from edge.kiosk import cases
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.privacy import confirm_erasure
@@ -159,3 +160,96 @@ def test_a_bank_may_keep_no_evidence(state, kiosk):
     with Kiosk(state) as sparing:
         assert claims(sparing, attempt(sparing).receipt).summary_sha256
         assert rows(sparing) == 0
+
+
+@pytest.fixture
+def full_disk(kiosk, monkeypatch):
+    """Inside it, every commit fails."""
+    database = kiosk.store.database
+
+    def refuse_commits(sql, *values, one=database.one):
+        if sql == "COMMIT":
+            raise StoreError("the disk is full")
+        return one(sql, *values)
+
+    @contextmanager
+    def full():
+        with monkeypatch.context() as patch, pytest.raises(StoreError, match="full"):
+            patch.setattr(database, "one", refuse_commits)
+            yield
+
+    return full
+
+
+def test_a_hold_that_cannot_be_logged_is_neither_placed_nor_released(kiosk, full_disk):
+    attempt(kiosk)
+    with full_disk():
+        hold(kiosk)
+    assert cases.list_holds(kiosk.store) == []
+    placed = hold(kiosk)
+    with full_disk():
+        cases.release_hold(kiosk.store, "ada", "TX-1", actor="test")
+    assert cases.list_holds(kiosk.store) == [placed]
+
+
+def test_an_erasure_removes_what_a_killed_hold_left(kiosk):
+    attempt(kiosk), hold(kiosk)
+    (file,) = (kiosk.state / "evidence").glob("hold-*")
+    draft = file.rename(file.with_name(f".{file.name}.k2x_90ab"))
+    kiosk.erase("ada", actor="test")
+    assert not draft.exists()
+
+
+@pytest.mark.parametrize(
+    ("table", "where", "problem"),
+    [
+        ("keys", "pseudonym = 1", "damaged customers: 1"),
+        ("evidence_keys", "number = 2", "damaged evidence: 1"),
+        ("evidence_contents", "number = 7", "damaged evidence: 1"),
+    ],
+)
+def test_damage_that_hides_evidence_is_unhealthy_and_a_restore_mends_it(
+    kiosk, tmp_path, table, where, problem
+):
+    attempt(kiosk, "accept")
+    before = cases.gather_case(kiosk.store, "ada", "TX-1")
+    back_up(kiosk.store, tmp_path / "backup", actor="test")
+    flip_byte(kiosk.store.database, table, where)
+    (found,) = status(kiosk.state)["problems"]
+    assert problem in found
+    restore(kiosk.state, tmp_path / "backup", actor="test")
+    assert cases.gather_case(kiosk.store, "ada", "TX-1") == before
+    assert status(kiosk.state)["healthy"]
+
+
+def test_a_restore_mends_no_key_and_no_evidence_that_had_ended(kiosk, tmp_path):
+    attempt(kiosk, "accept")
+    back_up(kiosk.store, tmp_path / "backup", actor="test")
+    secrets = Secrets(kiosk)
+    kiosk.erase("ada", actor="test")
+    kiosk.enroll(request(), references()[1:])
+    flip_byte(kiosk.store.database, "keys", "true")
+    restore(kiosk.state, tmp_path / "backup", actor="test")
+    assert {entry.customer for entry in kiosk.store.audit.entries()} == {None}
+    assert (rows(kiosk), secrets.keys_left()) == (0, 0)
+
+
+def test_new_evidence_does_not_rest_on_a_damaged_reference(kiosk):
+    attempt(kiosk, "accept")
+    flip_byte(kiosk.store.database, "evidence_contents", "number = 2")
+    attempt(kiosk, request=payment("TX-2"))
+    for transaction in ("TX-1", "TX-2"):
+        assert len(cases.gather_case(kiosk.store, "ada", transaction).parts) == 6
+
+
+@pytest.mark.parametrize("outcome", ["accept", "refer"])
+def test_a_database_put_back_by_hand_reopens_nothing_decided_or_held(kiosk, tmp_path, outcome):
+    always(kiosk.state, outcome)
+    kiosk.store.database.copy_to(tmp_path / "old.db")
+    attempt(kiosk)
+    if outcome == "refer":
+        hold(kiosk)
+    kiosk.store.database.close()
+    shutil.copy(tmp_path / "old.db", kiosk.state / "kiosk.db")
+    with Kiosk(kiosk.state) as older, pytest.raises(Conflict, match="may have been decided"):
+        older.admit(payment())

@@ -109,8 +109,13 @@ def test_the_exit_status_is_true_to_the_store_when_the_output_fails(kiosk, state
         with Path("/dev/full").open("w") as full:
             return subprocess.run([PENPROOF, *words, "--state", state], stdout=full, stderr=full)
 
-    assert to_full_disk("verify", "ada", files.later[0]).returncode == 0
-    assert events(kiosk)[-1] == "verified"
+    transaction = "--transaction", "TX-1"
+    for event, *words in (
+        ("verified", "verify", "ada", files.later[0], *transaction),
+        ("hold-placed", "hold", "ada", *transaction, "--reason", "A complaint"),
+        ("backed-up", "backup", state.parent / "backup"),
+    ):
+        assert (to_full_disk(*words).returncode, events(kiosk)[-1]) == (0, event)
     assert to_full_disk("audit", "--csv").returncode == 2
 
 

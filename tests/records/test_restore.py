@@ -196,6 +196,41 @@ def test_one_damaged_customer_affects_no_other(bank, tmp_path, table):
     assert bank.run(north, "status", "--json").data["healthy"]
 
 
+@pytest.mark.parametrize(
+    ("table", "where", "mendable"),
+    [
+        ("facts", "topic = 'lockout'", True),
+        ("facts", "topic = 'credentials'", True),
+        ("audit", "sequence = 2", False),
+    ],
+)
+def test_damage_beside_the_records_is_unhealthy_and_shows_in_a_backup(
+    kiosk, penproof, tmp_path, table, where, mendable
+):
+    always(kiosk.state, "reject")
+    kiosk.verify(request(), later(0))
+    teller = Credentials(kiosk.store).add("t1", "teller", actor="test")
+    penproof("backup", sound := tmp_path / "sound")
+    kiosk.store.database.run("DROP TRIGGER audit_refuses_update")
+    flip_byte(kiosk.store.database, table, where)
+    (problem,) = penproof("status", "--json").data["problems"]
+    assert ("move kiosk.db away" in problem) != mendable
+    assert "keep your older backups" in penproof("backup", tmp_path / "damaged").err
+    penproof("restore", sound)
+    assert penproof("status", "--json").data["healthy"] == mendable
+    assert Credentials(kiosk.store).holder(teller.token) == teller
+
+
+def test_a_backup_that_reads_back_otherwise_is_not_made(kiosk, penproof, tmp_path, monkeypatch):
+    def failing_medium(path):
+        data = path.read_bytes()
+        path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+
+    monkeypatch.setattr("edge.store.backup._forget_cached", failing_medium)
+    assert "did not read back" in penproof("backup", tmp_path / "backup").err
+    assert not list(tmp_path.glob("*backup*"))
+
+
 def test_mending_from_an_old_backup_brings_back_no_replaced_ink(kiosk, penproof, tmp_path):
     penproof("backup", backup := tmp_path / "backup")
     kiosk.enroll(request(), references()[1:], replacing=True)
