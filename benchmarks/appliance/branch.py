@@ -49,8 +49,8 @@ def the_fresh_system_is_open(machine: Machine) -> None:
     wait_for(lambda: machine.sh("pgrep --exact foot", None), "a terminal")
     machine.screenshot("desktop")
     machine.press("ctrl-alt-f1")
+    wait_for(lambda: console(machine) == "tty1", "the first console")
     _on_console(machine, 1, "$", "")
-    assert console(machine) == "tty1"
     assert len(machine.sh("swapon --noheadings").splitlines()) == 2
     print("ok: the fresh system has swap, mounts sticks, and gives a shell on two shortcuts")
 
