@@ -2,10 +2,11 @@
 
     python -m benchmarks.fleet
     python -m benchmarks.fleet --customers 2000 200000    # needs 6 GB of disk
+    python -m benchmarks.fleet --customers 2000 200000 --whole-up-to 200000    # and this, 12 GB
 
-The ink is SVC2004 Task 2's where the corpora are at hand, and otherwise synthetic. The two stores
-are filled directly and marked as acknowledged, since a large first exchange takes long. That one is
-timed apart, on the first size. Linux only.
+The ink is SVC2004 Task 2's where the corpora are at hand, and otherwise synthetic. Moving a whole
+bank takes long, so past --whole-up-to the stores are filled directly. The exit status is 1 if a
+limit is passed. Linux only.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
@@ -43,12 +45,29 @@ from trainer.fleet.office import HeadOffice
 PROGRAMS = Path(sys.executable).parent
 TASK_2 = CORPORA / "svc2004/Task2"
 
+# The limits. Growth is in a kiosk's CPU time, from the first size to each later one.
+MOST_PACK_MB_FOR_1000_CHANGES, MOST_GROWTH, MOST_MEMORY_MB, MOST_MEAN_REFERENCES_KB = (
+    15,
+    1.5,
+    150,
+    10,
+)
+
+
+class Cost(NamedTuple):
+    pack_mb: float
+    cpu_s: float
+    memory_mb: float
+
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--customers", type=int, nargs="+", default=[2000, 20_000])
     parser.add_argument("--members", type=int, default=40, help="the roster's size")
     parser.add_argument("--changes", type=int, default=1000, help="in a day")
+    parser.add_argument(
+        "--whole-up-to", type=int, default=2000, help="time moving a bank of up to this size"
+    )
     args = parser.parse_args()
     if TASK_2.exists():
         writers = [list(writer.genuine)[:6] for writer in open_corpus(TASK_2)]
@@ -58,18 +77,42 @@ def main():
         ]
     sizes = [sum(len(Ink.of(each).packed) for each in takes[:5]) / 1000 for takes in writers]
     print(f"{'SVC2004 Task 2' if TASK_2.exists() else 'Synthetic ink'}: five references take")
-    print(f"{sum(sizes) / len(sizes):.1f} kB on average, and at most {max(sizes):.1f} kB")
+    mean_kb, larger = sum(sizes) / len(sizes), sum(s > MOST_MEAN_REFERENCES_KB for s in sizes)
+    print(f"{mean_kb:.1f} kB on average, and at most {max(sizes):.1f} kB;", end=" ")
+    print(f"{larger} of {len(sizes)} writers' take over {MOST_MEAN_REFERENCES_KB} kB")
     print(f"{args.members} members; {args.changes} changes a day; load {os.getloadavg()[0]:.1f}\n")
     print("| Customers | Job | Pack, MB | Seconds | CPU seconds | Peak MB |\n" + "|---" * 6 + "|")
+    costs = []
     for customers in args.customers:
         with tempfile.TemporaryDirectory() as scratch:
             bank = Bank(Path(scratch), customers, args.members, writers)
-            if customers == args.customers[0]:
+            if customers <= args.whole_up_to:
                 bank.time_first_exchange()
+                bank.time_new_kiosk()
             else:
                 bank.fill_head_office()
             for day in (bank.verify, bank.enrol):
                 bank.time_day(day, args.changes)
+            costs.append(bank.costs)
+    sys.exit(not within_limits(costs, args.changes, mean_kb))
+
+
+def within_limits(costs, changes, mean_kb):
+    """Print the worst of each figure beside its limit, given each size's costs by job."""
+    daily = [job for job in costs[0] if job.endswith(("`export`", "`import`"))]
+    packs = [size[job].pack_mb * 1000 / changes for size in costs for job in daily]
+    growths = [size[job].cpu_s / costs[0][job].cpu_s for size in costs for job in daily]
+    memories = [cost.memory_mb for size in costs for cost in size.values()]
+    figures = {
+        "Five references on average, kB": (mean_kb, MOST_MEAN_REFERENCES_KB),
+        "A pack of 1,000 changes, MB": (max(packs), MOST_PACK_MB_FOR_1000_CHANGES),
+        "Growth of `export` or `import`": (max(growths), MOST_GROWTH),
+        "Memory, MB": (max(memories), MOST_MEMORY_MB),
+    }
+    print()
+    for name, (figure, limit) in figures.items():
+        print(f"{name}: {figure:.2f}, {'within' if figure <= limit else 'OVER'} {limit}")
+    return all(figure <= limit for figure, limit in figures.values())
 
 
 class Bank:
@@ -77,8 +120,8 @@ class Bank:
 
     def __init__(self, folder, customers, members, writers):
         self.folder, self.customers, self.writers = folder, customers, writers
-        self.state, keys = folder / "north", Keys(folder / "keys")
-        office = HeadOffice(folder / "repo", keys)
+        self.state, keys, self.costs = folder / "north", Keys(folder / "keys"), {}
+        self.office = office = HeadOffice(folder / "repo", keys)
         office.init()
         self.key, self.rng = keys.store_key(create=False), random.Random(0)
         with Store.open(self.state, create=True, key=self.key) as store:
@@ -103,6 +146,21 @@ class Bank:
         for left in self._outbox().parent.iterdir():
             if left.name != "ticket":
                 left.unlink()
+
+    def time_new_kiosk(self):
+        state, stick = self.folder / "new", self.folder / "new-stick"
+        with Store.open(state, create=True) as store:
+            self.office.add_member("new", store.identity.public_line())
+        trust(state, self.office.repo / "root.json")
+        stick.mkdir()
+        inbox = stick / "kiosks/new/to-kiosk.pack"
+        self._time("new kiosk: `sync`", [*self.sync, "--stick", stick, "--for", "new"], inbox)
+        self._time("new kiosk: `exchange`", ["penproof", "exchange", stick, "--state", state])
+        with Store.open(state) as store:
+            assert store.customers.count() == self.customers
+        self.office.revoke_member("new")
+        for folder in (state, stick):
+            shutil.rmtree(folder)
 
     def fill_head_office(self):
         """The two stores share one key here, so a copy of the kiosk's will do."""
@@ -134,6 +192,8 @@ class Bank:
         self._time(f"{day}: `export`", self._kiosk("export", outbox, "--changes"), outbox)
         self._time(f"{day}: `sync`, all kiosks", [*self.sync, "--stick", self.stick])
         self._time(f"{day}: `import`", self._kiosk("import", inbox), inbox)
+        with Store.open(self.state) as kiosk, self._office() as office:
+            assert kiosk.customers.count() == office.customers.count()
 
     def verify(self, store, number):
         """The most that a verification changes: its trace is spent, and it joins the references."""
@@ -160,9 +220,11 @@ class Bank:
     def _time(self, job, words, pack=None):
         started = time.perf_counter()
         user, system, kilobytes = self._run(words)
-        size = f"{pack.stat().st_size / 1e6:.1f}" if pack else ""
-        cost = f"{time.perf_counter() - started:.2f} | {user + system:.2f} | {kilobytes / 1000:.0f}"
-        print(f"| {self.customers:,} | {job} | {size} | {cost} |", flush=True)
+        seconds, pack_mb = time.perf_counter() - started, pack.stat().st_size / 1e6 if pack else 0
+        cost = self.costs[job] = Cost(pack_mb, user + system, kilobytes / 1000)
+        size = f"{pack_mb:.1f}" if pack else ""
+        figures = f"{size} | {seconds:.2f} | {cost.cpu_s:.2f} | {cost.memory_mb:.0f}"
+        print(f"| {self.customers:,} | {job} | {figures} |", flush=True)
 
     def _run(self, words):
         # GNU time, since a child that Python forks starts with this process's peak memory.
