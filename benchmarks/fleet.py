@@ -183,9 +183,11 @@ class Bank:
         """The kiosk has a day, and so has the rest of the bank, whose changes head office holds."""
         self.acknowledge_all()
         day = "verifications" if change == self.verify else "enrolments"
-        for opened in (Store.open(self.state), self._office()):
+        # Nobody is in both, or a small bank would have less to import than a large one.
+        numbers = self.rng.sample(range(self.customers), 2 * count)
+        for side, opened in enumerate((Store.open(self.state), self._office())):
             with opened as store, store.transaction():
-                for number in self.rng.sample(range(self.customers), count):
+                for number in numbers[side::2]:
                     change(store, number)
         os.sync()
         outbox, inbox = self._outbox(), self._outbox().with_name("to-kiosk.pack")

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from edge.bundle import STARTER, read_bundle
-from edge.cli import report, say
+from edge.cli import report_done, say
 from edge.commands._state import operator
 from edge.store.ledger import active_bundle, update_facts
 from edge.store.store import Store
@@ -33,5 +33,5 @@ def serving(state: Path) -> str:
 
 def report_bundle(args: argparse.Namespace, outcome: str, lead: str) -> int:
     facts = {"outcome": outcome, "bundle_version": bundle_version(args.state)}
-    report(args, facts | update_facts(args.state), f"{lead} {serving(args.state)}")
+    report_done(args, facts | update_facts(args.state), f"{lead} {serving(args.state)}")
     return 0

@@ -7,7 +7,8 @@ a backup. A stick that head office did not prepare for this kiosk is given nothi
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report
+from edge.cli import add_json_option, report_done
+from edge.commands._daemon import add_daemon_option, daemon_problems
 from edge.commands._state import add_state_option, operator
 from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
@@ -17,6 +18,7 @@ from edge.fleet.mailbox import KIOSKS_FOLDER, Mailbox, require_room, require_wri
 from edge.fleet.sources import Source
 from edge.fleet.updating import update
 from edge.store.sync_status import StickProgress, exchanging, show_progress, show_unmounted
+from firmware_bridge import PenproofError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,6 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--before-unmount", action="store_true", help='leave "safe to remove" to --unmounted'
     )
+    add_daemon_option(parser)
     add_state_option(parser)
     add_json_option(parser)
 
@@ -40,6 +43,7 @@ def run(args: argparse.Namespace) -> int:
     )
     with exchanging(state):
         with exchange.noting_failure():
+            exchange.problems = daemon_problems(args)
             _visit(state, args.stick, exchange)
         message = "; ".join(exchange.failures) or _summary(state, exchange)
         progress = StickProgress(
@@ -54,7 +58,7 @@ def run(args: argparse.Namespace) -> int:
         "sent": exchange.sent,
         "backed_up": exchange.backed_up,
     }
-    report(args, facts, message)
+    report_done(args, facts, message)
     return 0
 
 
@@ -66,7 +70,7 @@ def _visit(state: Path, stick: Path, exchange: Exchange) -> None:
     if has_mailboxes:
         require_writable(stick / KIOSKS_FOLDER)
         require_room(stick)
-    if (stick / "metadata").is_dir():
+    if any(stick.glob("metadata/*")):
         with exchange.step("update"):
             if update(state, Source(stick)) == "updated":
                 exchange.updated = True
@@ -79,7 +83,10 @@ def _visit(state: Path, stick: Path, exchange: Exchange) -> None:
 
 
 def _summary(state: Path, exchange: Exchange) -> str:
-    parts = [f"{'updated to' if exchange.updated else 'still serving'} {serving(state)}"]
+    try:
+        parts = [f"{'updated to' if exchange.updated else 'still serving'} {serving(state)}"]
+    except (PenproofError, OSError):
+        parts = ["the served bundle is damaged, and needs a stick with the update"]
     if exchange.sent is not None:
         taken = exchange.imported.changed if exchange.imported else 0
         parts.append(f"changes taken: {taken:,}; changes left: {exchange.sent:,}")

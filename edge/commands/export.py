@@ -4,7 +4,7 @@ import argparse
 from dataclasses import asdict
 from pathlib import Path
 
-from edge.cli import add_json_option, report, say
+from edge.cli import add_json_option, report_done, say
 from edge.commands._state import add_state_option, operator
 from edge.errors import FleetError
 from edge.fleet.local_member import open_kiosk
@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
             result = export_changes(kiosk, args.pack, to, actor=actor, overwrite=overwrite)
         else:
             result = export_pack(kiosk, args.pack, ids, args.to, actor=actor, overwrite=overwrite)
-    report(args, asdict(result))
+    report_done(args, asdict(result))
     if result.damaged:
         say(f"damaged, and left out: {', '.join(result.damaged)}")
     return 0

@@ -5,7 +5,6 @@ Given a zipped mailbox, it does the same exchange as with a stick and writes the
 """
 
 import argparse
-import socket
 import sys
 import tempfile
 import zipfile
@@ -13,21 +12,22 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from edge.commands._daemon import add_daemon_option, daemon_problems
 from edge.commands._state import add_state_option, operator
 from edge.commands._updates import log_change, serving
 from edge.errors import FleetError
+from edge.fleet.causes import KIOSK_DISK
 from edge.fleet.exchange import Exchange
 from edge.fleet.local_member import open_kiosk
 from edge.fleet.mailbox import FOR_KIOSK, FOR_OFFICE, TICKET, Mailbox
 from edge.fleet.release import KioskStatus
 from edge.fleet.sources import CHUNK_BYTES, Source
-from edge.fleet.updating import update
+from edge.fleet.updating import sound_ledger, update
 from edge.kiosk.status import status
 from edge.store.documents import encode
 from edge.store.files import spare_bytes
 from edge.store.folder import scratch
-from edge.store.ledger import read_ledger
-from edge.store.settings import load_settings
+from edge.store.ledger import Ledger
 from edge.store.store import Store
 from edge.store.sync_status import exchanging
 from edge.store.tallies import Tally
@@ -35,9 +35,7 @@ from firmware_bridge import PenproofError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--daemon", action="store_true", help="count it as a problem if the daemon is not listening"
-    )
+    add_daemon_option(parser)
     add_state_option(parser)
 
 
@@ -48,22 +46,22 @@ def run(args: argparse.Namespace) -> int:
     with tempfile.TemporaryFile(dir=folder) as request:
         archive = _spooled(request, spare_bytes(folder))
         if archive and TICKET in archive.namelist():
-            _exchange(state, archive)
+            _exchange(args, archive)
             return 0
         try:
             if archive and update(state, Source(zipfile.Path(archive))) == "updated":
                 log_change(state, "updated", serving(state))
-        except PenproofError as error:
+        except (PenproofError, OSError) as error:
             refusal = str(error)
-    ledger, facts = read_ledger(state), status(state, thorough=False)
-    problems = facts["problems"] + (_daemon_problems(state) if args.daemon else [])
+    # `status` names a damaged ledger, and head office then sends the update that mends it.
+    ledger, facts = sound_ledger(state) or Ledger(), status(state, thorough=False)
     answer = KioskStatus(
         ledger.repository_version,
         ledger.active.release,
         ledger.rolled_back,
         facts["bundle_version"],
         refusal,
-        tuple(problems),
+        (*facts["problems"], *daemon_problems(args)),
         _tallies(state),
     )
     print(encode(answer).decode())
@@ -81,24 +79,17 @@ def _spooled(file: IO[bytes], room: int) -> zipfile.ZipFile | None:
         raise FleetError("the push was cut short, or is not a zip archive") from error
 
 
-def _exchange(state: Path, archive: zipfile.ZipFile) -> None:
-    with exchanging(state), open_kiosk(state) as kiosk, scratch(state) as folder:
-        mailbox = Mailbox(folder)
-        mailbox.unzip_from(archive, FOR_KIOSK)
-        Exchange(operator()).use(kiosk, mailbox)
-        mailbox.zip_into(sys.stdout.buffer, FOR_OFFICE)
+def _exchange(args: argparse.Namespace, archive: zipfile.ZipFile) -> None:
+    with exchanging(args.state):
+        exchange = Exchange(operator(), medium=KIOSK_DISK, problems=daemon_problems(args))
+        with open_kiosk(args.state) as kiosk, scratch(args.state) as folder:
+            mailbox = Mailbox(folder)
+            mailbox.unzip_from(archive, FOR_KIOSK)
+            exchange.use(kiosk, mailbox)
+            mailbox.zip_into(sys.stdout.buffer, FOR_OFFICE)
 
 
 def _tallies(state: Path) -> tuple[Tally, ...]:
     with suppress(PenproofError, OSError), Store.open(state) as store:  # `status` names the fault
         return store.tallies.latest()
     return ()
-
-
-def _daemon_problems(state: Path) -> list[str]:
-    service = load_settings(state).service
-    try:
-        socket.create_connection((service.host, service.port), timeout=5).close()
-    except OSError:
-        return ["the daemon is not running"]
-    return []

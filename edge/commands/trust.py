@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from edge.cli import add_json_option, report
+from edge.cli import add_json_option, report_done
 from edge.commands._state import add_state_option
 from edge.commands._updates import log_change
 from edge.fleet.trust import fingerprint

@@ -4,8 +4,6 @@ Each file is written whole or not at all, and nothing counts as delivered until 
 So a stick may be pulled at any moment, and a step that fails does not stop those after it.
 """
 
-import errno
-import hashlib
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,23 +12,18 @@ from pathlib import Path
 
 from edge.errors import FleetError
 from edge.fleet import mailbox as files
+from edge.fleet.causes import KIOSK_DISK, STICK, cause_of
 from edge.fleet.field_report import field_report
 from edge.fleet.local_member import LocalMember
 from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
 from edge.fleet.notes import Note, read_note, write_note
-from edge.fleet.transfer import Imported, export_changes, import_pack
+from edge.fleet.transfer import Imported, UnusableRecord, export_changes, import_pack
 from edge.store.backup import back_up
+from edge.store.files import file_digest
 from edge.store.roster import HEAD_OFFICE
 from edge.store.sync_status import Step
 from firmware_bridge import PenproofError
 
-CAUSES = {
-    errno.ENOSPC: "the stick is full",
-    errno.EROFS: "the stick is read-only",
-    errno.EFBIG: "FAT32 holds no file over 4 GB: format the stick as exFAT",
-    errno.EIO: "the stick was pulled out, or is failing",
-    errno.ENOENT: "the stick was pulled out, or a file is missing",
-}
 FAILED: dict[Step, str] = {
     "update": "the update was not taken",
     "import": "head office's pack was not taken",
@@ -46,6 +39,8 @@ class Exchange:
 
     actor: str
     announce: Callable[[Step], None] = lambda step: None
+    medium: str = STICK  # what the mailbox lies on
+    problems: tuple[str, ...] = ()  # the kiosk's, beyond those that `status` finds
     updated: bool = False
     imported: Imported | None = None
     sent: int | None = None
@@ -62,13 +57,19 @@ class Exchange:
     def noting_failure(self, step: Step = "finish") -> Iterator[None]:
         try:
             yield
+        except UnusableRecord:  # its words name a customer, and these reach the screen
+            self.failures.append(f"{FAILED[step]}: it holds a record that cannot be used")
         except (PenproofError, OSError) as error:
-            self.failures.append(f"{FAILED[step]}: {cause_of(error)}")
+            written = KIOSK_DISK if step in ("update", "import") else self.medium
+            self.failures.append(f"{FAILED[step]}: {cause_of(error, written)}")
 
     def use(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
         """Do the exchange. Raises FleetError, having written nothing, without a valid ticket."""
         ticket = _ticket(kiosk, mailbox)
         mailbox.remove_drafts()
+        if (life := kiosk.store.recovery.incarnation()).restore_entry:
+            # What it left here before the restore may be the only copy of what it has lost.
+            mailbox.set_aside(life.id)
         with self.step("import"):
             if mailbox.holds(files.INBOX):
                 inbox = mailbox / files.INBOX
@@ -82,36 +83,29 @@ class Exchange:
         self._leave_report(kiosk, mailbox, ticket)
 
         # It goes last because it takes longest, and so that it holds the head that was reported.
-        limit, reported = ticket.backup_up_to_bytes, len(self.failures)
+        limit = ticket.backup_up_to_bytes
+        reported = [*self.failures], kiosk.store.customers.count("damaged")
         if limit is None or kiosk.store.database.path.stat().st_size <= limit:
             with self.step("backup"):
                 self._leave_backup(kiosk, mailbox)
-        if len(self.failures) > reported:
+        if (self.failures, kiosk.store.customers.count("damaged")) != reported:
             with self.noting_failure():
                 self._leave_report(kiosk, mailbox, ticket)
 
     def _leave_report(self, kiosk: LocalMember, mailbox: Mailbox, ticket: Ticket) -> None:
-        _leave(kiosk, mailbox / files.REPORT, field_report(kiosk.store, ticket, self.failures))
+        report = field_report(kiosk.store, ticket, (*self.problems, *self.failures))
+        _leave(kiosk, mailbox / files.REPORT, report)
 
     def _leave_backup(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
         store, path = kiosk.store, mailbox / files.BACKUP
         mailbox.remove(files.BACKUP_LABEL, files.BACKUP)
         if shutil.disk_usage(mailbox.folder).free < store.database.path.stat().st_size:
-            raise FleetError(CAUSES[errno.ENOSPC])
+            raise FleetError(f"{self.medium} is full")
         incarnation, head = store.recovery.incarnation().id, store.audit.head()
-        back_up(store, path, actor=self.actor)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
-        label = BackupLabel(incarnation, head, path.stat().st_size, digest)
+        store.customers.note_damage(*back_up(store, path, actor=self.actor).damaged)
+        label = BackupLabel(incarnation, head, path.stat().st_size, file_digest(path))
         _leave(kiosk, mailbox / files.BACKUP_LABEL, label)
         self.backed_up = True
-
-
-def cause_of(error: PenproofError | OSError) -> str:
-    """Return an error in words that a courier can act on."""
-    if isinstance(error, OSError) and error.errno in CAUSES:
-        return f"{CAUSES[error.errno]} ({error.filename or error.strerror})"
-    return str(error)
 
 
 def _ticket(kiosk: LocalMember, mailbox: Mailbox) -> Ticket:

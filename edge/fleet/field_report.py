@@ -54,8 +54,8 @@ class FieldReport(Note, frozen=True, kw_only=True):
     held_orders: frozenset[str] = frozenset()
 
 
-def field_report(store: Store, ticket: Ticket, failures: Iterable[str]) -> FieldReport:
-    """Gather a report, with the answers to a ticket and what has failed in this exchange."""
+def field_report(store: Store, ticket: Ticket, problems: Iterable[str]) -> FieldReport:
+    """Gather a report, with the answers to a ticket and problems that `status` cannot see."""
     facts = status(store.state, thorough=False)
     orders = ticket.orders
     held = frozenset(each for each in orders if store.evidence_folder.holds_any_of(orders[each]))
@@ -68,7 +68,7 @@ def field_report(store: Store, ticket: Ticket, failures: Iterable[str]) -> Field
         bundle_version=facts["bundle_version"],
         rolled_back_release=facts.get("rolled_back_release"),
         update_error=facts.get("last_update_error"),
-        problems=(*facts["problems"], *failures),
+        problems=(*facts["problems"], *problems),
         customers=store.customers.count(),
         conflicts=store.customers.count("conflict"),
         audit_head=store.audit.head(),

@@ -43,11 +43,16 @@ class Contents:
         return decode(self.files[ROSTER], Roster, "the roster")
 
 
+def require_repository(repo: Path) -> None:
+    """Raise FleetError unless the folder holds a repository."""
+    if not _newest_first(repo, Root.type):
+        raise FleetError(f"{repo} is not a repository: make one with `penproof-train init`")
+
+
 def read_contents(repo: Path) -> Contents:
     """Read a repository, so that nothing slipped into it is ever signed by the next change."""
+    require_repository(repo)
     roots = _newest_first(repo, Root.type)
-    if not roots:
-        raise FleetError(f"{repo} is not a repository: make one with `penproof-train init`")
     root = parse_root(roots[0].read_bytes(), str(roots[0]))
     # There are several only after an interrupted change.
     for path in _newest_first(repo, Targets.type):

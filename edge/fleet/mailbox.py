@@ -24,6 +24,7 @@ TICKET, INBOX = "ticket", "to-kiosk.pack"
 OUTBOX, REPORT, BACKUP, BACKUP_LABEL = "to-office.pack", "report", "backup", "backup-label"
 FOR_KIOSK = (TICKET, INBOX)
 FOR_OFFICE = (OUTBOX, REPORT, BACKUP, BACKUP_LABEL)
+SET_ASIDE = "before-"
 
 # The rest are asked for in the next ticket.
 ORDERS_IN_A_TICKET = 2000
@@ -82,6 +83,18 @@ class Mailbox:
         for name in (*FOR_KIOSK, *FOR_OFFICE):
             for draft in self.folder.glob(f".{name}.*"):
                 draft.unlink()
+
+    def set_aside(self, incarnation: str) -> None:
+        """Move what head office has not collected to a folder within, once in an incarnation."""
+        aside = Mailbox(self / f"{SET_ASIDE}{incarnation}")
+        for name in FOR_OFFICE:
+            if self.holds(name) and not aside.holds(name):
+                aside.folder.mkdir(exist_ok=True)
+                (self / name).rename(aside / name)
+
+    def those_set_aside(self) -> list["Mailbox"]:
+        folders = sorted(self.folder.glob(f"{SET_ASIDE}*"))
+        return [Mailbox(each) for each in folders if each.is_dir() and not each.is_symlink()]
 
     def zip_into(self, stream: IO[bytes], names: Iterable[str]) -> None:
         with zipfile.ZipFile(stream, "w", strict_timestamps=False) as archive:

@@ -63,6 +63,8 @@ def after_records(local: LocalMember, sender: Member, cover: Cover) -> bool:
         peer = store.peers.get(sender.peer_name)
         if not rules.leaves_no_gap(peer, cover):
             return False
+        if cover.marks[-1] not in peer.taken and not cover.sender_behind:
+            store.activity.note_news()
         store.peers.put(sender.peer_name, rules.taking(peer, cover))
         life = store.recovery.incarnation().id
         if local.member.name == HEAD_OFFICE:

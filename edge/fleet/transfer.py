@@ -24,7 +24,11 @@ from edge.store.roster import HEAD_OFFICE, Member
 from edge.store.served import ActiveVerifier
 from edge.store.store import Store
 from edge.store.tallies import Counts
-from edge.verifier import Verifier
+from firmware_bridge import PenproofError
+
+
+class UnusableRecord(FleetError):
+    """A member has signed a record that no kiosk could have made."""
 
 
 @dataclass
@@ -68,7 +72,7 @@ def export_pack(
         for stored in (changed.stored for changed in store.customers.changed_since())
     )
     preface = Preface(store.clock.now(), complete=ids is None and not store.recovery.behind)
-    records = _records(parts, result)
+    records = _records(store, parts, result)
     receivers = write_pack(path, records, local.key, local.roster, to, preface, overwrite=overwrite)
     detail = f"{result.customers} customers to {', '.join(to) or 'the whole roster'}"
     with store.transaction():
@@ -89,7 +93,7 @@ def export_changes(
     if receiver == local.member:
         raise FleetError(f"this is {to} itself")
     peer, cover = syncing.begin_pack(store, receiver)
-    records = _records(syncing.unacknowledged(store, receiver, peer), result)
+    records = _records(store, syncing.unacknowledged(store, receiver, peer), result)
     preface = Preface(store.clock.now(), cover=cover)
     write_pack(path, records, local.key, local.roster, [to], preface, overwrite=overwrite)
     with store.transaction():
@@ -124,8 +128,7 @@ def import_pack(
             if (signer, part.pack) != (sender, pack):
                 raise FleetError(f"{path} was replaced while it was being read")
             for record in part.records:
-                has_models = any(enrolment.models for enrolment in record.enrolments)
-                yield _usable(record, served.get(), result) if has_models else record
+                yield _usable(record, served, result)
 
     store.in_short_transactions(
         records(), lambda record: on_record(_take(store, record, actor, heard_from, result))
@@ -133,7 +136,8 @@ def import_pack(
     if conflicts := result.counts["conflict"]:
         served.tally(store, Counts({"conflicts": conflicts}))
     with store.transaction():
-        store.activity.note_news()
+        if preface.complete:  # one of a few customers says nothing of who has signed elsewhere
+            store.activity.note_news()
         has_all = syncing.after_records(local, sender, cover) if cover else _has_all(local, preface)
         if has_all and store.recovery.behind:
             store.recovery.catch_up(actor=actor, detail=f"by a pack from {sender.name}")
@@ -141,11 +145,14 @@ def import_pack(
     return result
 
 
-def _records(parts: Iterable[tuple[Stored, Record | None]], result: Exported) -> Iterator[Record]:
+def _records(
+    store: Store, parts: Iterable[tuple[Stored, Record | None]], result: Exported
+) -> Iterator[Record]:
     """Of a customer who is damaged, or whose part is None, only the erasures are sent."""
     for stored, part in parts:
         if part and stored.damage and stored.pseudonym:
             result.damaged.append(stored.name)
+            store.customers.note_damage(stored.pseudonym)
         record = part or stored.record
         left_out = stored.enrolled and (stored.damage or not part)
         if left_out:
@@ -165,7 +172,10 @@ def _checked(local: LocalMember, path: Path, only_from: str | None) -> tuple[Mem
         if only_from not in (None, sender.name):
             raise FleetError(f"{path} is from {sender.name}, and not from {only_from}")
         for record in part.records:
-            check_record(record, changes_only=part.preface.cover is not None)
+            try:
+                check_record(record, changes_only=part.preface.cover is not None)
+            except FleetError as error:
+                raise UnusableRecord(error) from error
     return sender, part.preface, part.pack
 
 
@@ -176,8 +186,14 @@ def _has_all(local: LocalMember, preface: Preface) -> bool:
     return preface.complete and is_newer and local.member.name != HEAD_OFFICE
 
 
-def _usable(record: Record, verifier: Verifier, result: Imported) -> Record:
+def _usable(record: Record, served: ActiveVerifier, result: Imported) -> Record:
     """Leave out each per-writer model that the served bundle ought to run and cannot."""
+    if not any(enrolment.models for enrolment in record.enrolments):
+        return record
+    try:
+        verifier = served.get()
+    except (PenproofError, OSError):
+        return record  # a damaged bundle must not hold up erasures; a model is tried at first use
     enrolments = []
     for enrolment in record.enrolments:
         models = tuple(

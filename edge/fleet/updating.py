@@ -1,11 +1,8 @@
 """Trust, update and rollback: the three changes that can be made to a kiosk's ledger."""
 
-import os
 import re
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Literal
 
@@ -18,6 +15,7 @@ from edge.errors import FleetError
 from edge.fleet.release import BUNDLE, RELEASE, ROSTER
 from edge.fleet.sources import Source
 from edge.fleet.trust import Repository, Trust, open_repository, parse_root, read_trust
+from edge.fleet.turns import taking_turns
 from edge.store.documents import Damaged, decode, encode
 from edge.store.files import make_private_folder, sync_folder, write_private
 from edge.store.ledger import (
@@ -48,7 +46,7 @@ def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
     root = parse_root(data, str(root_file))
     make_private_folder(state)
     make_private_folder(fleet_folder(state))
-    with _exclusive(state):
+    with taking_turns(fleet_folder(state)):
         if trust_file(state).exists() and not replacing:
             if read_trust(state).root == data:
                 return root
@@ -57,7 +55,7 @@ def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
                 " to move it to another head office, give --replace"
             )
         roster_file(state).unlink(missing_ok=True)
-        if ledger := _sound_ledger(state):
+        if ledger := sound_ledger(state):
             write_ledger(state, Ledger(ledger.active, ledger.previous, served=ledger.served))
         write_private(trust_file(state), encode(Trust(data)))
     return root
@@ -66,14 +64,18 @@ def trust(state: Path, root_file: Path, *, replacing: bool = False) -> Root:
 def update(state: Path, source: Source) -> UpdateResult:
     """Apply a repository. Whatever goes wrong, the bundle that was serving goes on serving."""
     read_trust(state)
-    with _exclusive(state):
-        if held := _sound_ledger(state):
+    with taking_turns(fleet_folder(state)):
+        if held := sound_ledger(state):
             _remove_unused_bundles(state, held)
         try:
             with open_repository(state, source) as repository:
                 # First, so that a bad bundle cannot hold up a revocation.
                 _take_roster(state, repository)
-                outcome, ledger = _take_release(state, repository, held)
+                release = _read_release(repository)
+                if held and release:
+                    # This holds even if the release itself is refused.
+                    held = held.after_hearing_of(release)
+                outcome, ledger = _take_release(state, repository, release, held)
         except (PenproofError, OSError) as error:
             if held:
                 write_ledger(state, replace(held, last_error=str(error)))
@@ -91,7 +93,7 @@ def update(state: Path, source: Source) -> UpdateResult:
 def roll_back(state: Path) -> None:
     """Serve the previous bundle again, and keep the present release out."""
     read_trust(state)
-    with _exclusive(state):
+    with taking_turns(fleet_folder(state)):
         ledger = read_ledger(state)
         if ledger.previous is None:
             raise FleetError("there is no earlier bundle to roll back to")
@@ -112,15 +114,20 @@ def _take_roster(state: Path, repository: Repository) -> None:
     write_private(roster_file(state), roster)
 
 
+def _read_release(repository: Repository) -> Release | None:
+    if not repository.holds(RELEASE):
+        return None
+    return decode(repository.read(RELEASE, MAX_DOCUMENT_BYTES), Release, "the release")
+
+
 def _take_release(
-    state: Path, repository: Repository, held: Ledger | None
+    state: Path, repository: Repository, release: Release | None, held: Ledger | None
 ) -> tuple[UpdateResult, Ledger]:
     ledger = held or Ledger()
-    if not repository.holds(RELEASE):
+    if release is None:
         if held is None and any(bundles_folder(state).glob("*")):
             raise FleetError("the ledger is damaged, and this repository has no release to mend it")
         return "current", ledger
-    release = decode(repository.read(RELEASE, MAX_DOCUMENT_BYTES), Release, "the release")
     if release == ledger.rolled_back:
         return "rolled back", ledger
     active_works = held is not None and _works(state, ledger.active)
@@ -160,8 +167,8 @@ def _works(state: Path, installed: Installed) -> bool:
     return True
 
 
-def _sound_ledger(state: Path) -> Ledger | None:
-    """A damaged ledger stays so, and nothing is served by it, until a whole update mends it."""
+def sound_ledger(state: Path) -> Ledger | None:
+    """Return None for a damaged ledger. It serves nothing until a whole update mends it."""
     try:
         return read_ledger(state)
     except Damaged:
@@ -172,15 +179,3 @@ def _remove_unused_bundles(state: Path, ledger: Ledger) -> None:
     """Done before an update, not after: a daemon may still be loading what was just replaced."""
     for folder in set(bundles_folder(state).glob("*")) - ledger.folders(state):
         shutil.rmtree(folder)
-
-
-@contextmanager
-def _exclusive(state: Path) -> Iterator[None]:
-    import fcntl  # Windows has none, and must still be able to list the commands.
-
-    folder = os.open(fleet_folder(state), os.O_RDONLY)
-    try:
-        fcntl.flock(folder, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(folder)

@@ -3,6 +3,7 @@
 It is one file, so replacing it is the whole switch from one bundle to the next.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
@@ -25,10 +26,9 @@ class Release(VersionedFile, frozen=True):
 
     def next(self, bundle_version: str, digest: str, files: tuple[str, ...]) -> "Release":
         """Return the release that follows this one."""
-        earlier = [*self.not_withdrawn, self.digest]
-        kept = earlier.index(digest) if digest in earlier else len(earlier)
-        withdrawn = sorted({*self.withdrawn, *earlier[kept:]} - {digest})
-        lineage = tuple(earlier[:kept]), tuple(withdrawn)
+        *kept, _ = _standing([*self.not_withdrawn, self.digest, digest])
+        earlier = {*self.withdrawn, *self.not_withdrawn, self.digest}
+        lineage = tuple(kept), tuple(sorted(earlier - {*kept, digest}))
         return Release(self.number + 1, bundle_version, digest, files, *lineage)
 
 
@@ -54,29 +54,46 @@ class Ledger(VersionedFile, frozen=True):
     repository_version: int | None = None
     expires: str | None = None
     last_error: str | None = None
-    served: tuple[str, ...] = ()  # the digests of the releases taken so far, in order
+    served: tuple[str, ...] = ()  # the digests of the releases that stand, oldest first
 
     def folders(self, state: Path) -> set[Path]:
         """Return the folders of the bundles that are served or kept for a rollback."""
         paths = (kept.path(state) for kept in (self.active, self.previous) if kept)
         return {path for path in paths if path}
 
-    def after_install(self, new: Installed, active_works: bool) -> "Ledger":
-        """The bundle kept for a rollback is the last one that works and was not withdrawn.
+    def after_hearing_of(self, release: Release) -> "Ledger":
+        """Return the ledger with no way back to a bundle that this release has withdrawn."""
+        if self.previous and self.previous.digest not in (None, *self._standing_with(release)):
+            return replace(self, previous=None)
+        return self
 
-        By publishing an earlier bundle again, head office withdraws all that came after it.
-        """
-        known = (kept.digest for kept in (self.previous, self.active) if kept and kept.digest)
-        served = [*dict.fromkeys([*self.served, *known, new.digest])]
-        withdrawn = new.release.withdrawn if new.release else ()
-        good = [digest for digest in served[: served.index(new.digest)] if digest not in withdrawn]
+    def after_install(self, new: Installed, active_works: bool) -> "Ledger":
+        """The bundle kept for a rollback is the last other one that works and was not withdrawn."""
+        assert new.release
+        standing = self._standing_with(new.release)
         older = [self.active] * active_works + [self.previous]
-        previous = next((b for b in older if b and b.digest in (None, *good)), None)
-        digests = tuple(filter(None, (*good, new.digest)))
-        return replace(self, active=new, previous=previous, rolled_back=None, served=digests)
+        previous = next((b for b in older if b and b.digest in (None, *standing[:-1])), None)
+        return replace(self, active=new, previous=previous, rolled_back=None, served=standing)
+
+    def _standing_with(self, release: Release) -> tuple[str, ...]:
+        """A repository of the first release kept no list, so this kiosk's own comes before it."""
+        known = (kept.digest for kept in (self.previous, self.active) if kept and kept.digest)
+        here = dict.fromkeys([*self.served, *known])
+        standing = _standing([*here, *release.not_withdrawn, release.digest])
+        return tuple(digest for digest in standing if digest not in release.withdrawn)
 
     def after_rollback(self) -> "Ledger":
         return replace(self, active=self.previous, previous=None, rolled_back=self.active.release)
+
+
+def _standing(published: Iterable[str]) -> list[str]:
+    """Return the digests that are left, when publishing one again withdraws all after it."""
+    standing: list[str] = []
+    for digest in published:
+        if digest in standing:
+            del standing[standing.index(digest) :]
+        standing.append(digest)
+    return standing
 
 
 def fleet_folder(state: Path) -> Path:

@@ -75,8 +75,10 @@ class Roster(VersionedFile, frozen=True):
             raise FleetError(f"that identity was revoked, as {known.name}, and cannot return")
         if known:
             raise FleetError(f"that identity is already in the roster, as {known.name}")
-        if name in self.current:
-            raise FleetError(f"{name} is in the roster with another identity: revoke it first")
+        # A stick does not tell folders apart by capitals or by a final dot.
+        for held in self.current:
+            if held.casefold().rstrip(".") == name.casefold().rstrip("."):
+                raise FleetError(f"{held} is in the roster with another identity: revoke it first")
         return Roster((*self.members, new))
 
     def revoking(self, name: str) -> "Roster":

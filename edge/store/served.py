@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from edge.bundle import BundleError
 from edge.errors import DamagedRecord, StoreError
+from edge.store.documents import Damaged
 from edge.store.ledger import read_ledger
 from edge.store.sealing import SealedTable
 from edge.store.store import Store
@@ -52,7 +53,7 @@ class ActiveVerifier:
 
     def tally(self, store: Store, counts: Counts) -> None:
         """Count something under the release that is being served."""
-        with suppress(BundleError):  # with no bundle there is no release to count it under
+        with suppress(BundleError, Damaged):  # with no bundle there is no release to count it under
             version = (self._verifier or self.get()).bundle.manifest.version
             store.tallies.add(self._release, version, counts)
 

@@ -173,3 +173,19 @@ def test_where_a_customer_went_is_known_without_an_entry_for_each(branches):
         (delivery,) = sent_to(store, "ada")
         assert store.audit.entry(delivery.sequence).detail == "changes to 2 customers to south"
         assert [each.receiver for each in sent_to(store, "bob")] == ["east", "south"]
+
+
+def test_only_a_whole_pack_or_a_new_one_of_changes_is_news_of_the_fleet(branches):
+    north, south, _ = branches
+    north.enroll("ada", 1)
+    late, newer = north.send(south), north.send(south)
+
+    def is_news(pack):
+        with Store.open(south.state) as store:
+            store.activity._heard.delete()
+            south.take(pack)
+            return store.activity.last_news_s() is not None
+
+    partial = north.export("ada"), north.export("--erasures-only")
+    assert not any(map(is_news, partial))
+    assert [*map(is_news, (newer, newer, late, north.export()))] == [True, False, False, True]

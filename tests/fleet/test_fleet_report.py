@@ -57,6 +57,14 @@ def test_a_few_good_tries_prove_nothing(rng):
     assert judge_release(2, [tallies]).verdict == "too early"
 
 
+def test_a_bad_release_is_not_excused_by_the_bad_one_before_it(rng):
+    good = [day(rng, ago, 1, tries=200) for ago in range(20, 10, -1)]
+    bad = [day(rng, ago, 2 + (ago <= 5), tries=2000, away=0.3) for ago in range(10, 0, -1)]
+    assert judge_release(3, [good + bad]).verdict == "no worse"
+    assert "more customers away than release 1" in str(judge_release(3, [good + bad], [1, 3]))
+    assert warnings(canary=history(good + bad), rest=history(good)) == [("release", "Release 3")]
+
+
 def test_forty_ordinary_kiosks_raise_no_warning(rng):
     assert warnings(**{f"k{n}": history(month(rng, release=1 + n % 2)) for n in range(40)}) == []
 

@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -38,7 +39,7 @@ def test_a_passphrase_protects_every_key(tmp_path, bundles, office_cli, monkeypa
     monkeypatch.setenv("PENPROOF_PASSPHRASE", "correct horse")
     assert office_cli("init", *place).status == 0
     assert office_cli("rotate", "release", *place).status == 0
-    assert [b"PRIVATE" in path.read_bytes() for path in place[2].iterdir()] == [False] * 4
+    assert [b"PRIVATE" in path.read_bytes() for path in place[2].iterdir()] == [False] * 5
     assert office_cli("publish", bundles["one"], *place).status == 0
 
     monkeypatch.setenv("PENPROOF_PASSPHRASE", "wrong horse")
@@ -137,3 +138,20 @@ def test_compare_counts_the_decisions_that_change(tmp_path, office_cli):
     table = office_cli("compare", always, never, tmp_path / "corpus").out
     assert "genuine: 0 newly accepted, 6 no longer" in table
     assert table.index("always") < table.index("never")
+
+
+def test_changes_made_at_once_are_all_kept(tmp_path, office, bundles):
+    office.add_member("stolen", new_identity())
+    changes = [lambda each: each.revoke_member("stolen"), lambda each: each.publish(bundles["one"])]
+    changes += [lambda each, n=n: each.add_member(f"k{n}", new_identity()) for n in range(6)]
+    with ThreadPoolExecutor(len(changes)) as pool:
+        keys = tmp_path / "keys"
+        list(pool.map(lambda change: change(HeadOffice(office.repo, Keys(keys))), changes))
+    now = read_contents(office.repo)
+    assert (now.version, now.release.number, len(now.roster.kiosks)) == (10, 1, 6)
+
+
+@pytest.mark.parametrize("name", ["North", "north."])
+def test_two_kiosks_never_share_a_folder_on_a_stick(office, office_cli, place, name):
+    office.add_member("north", new_identity())
+    assert_refused(office_cli("roster", "add", name, new_identity(), *place), "north is in the")

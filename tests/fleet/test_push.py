@@ -195,6 +195,28 @@ def test_the_rest_are_held_until_the_canary_looks_no_worse(kiosks, office, push)
 
 
 @pytest.mark.system
+def test_a_release_as_bad_as_one_that_was_held_is_held_too(kiosks, office, bundles, push):
+    north, south, _ = kiosks
+    for kiosk in kiosks:
+        kiosk.start()
+    for release, accepted in [(1, 1800), (2, 1400), (3, 1400)]:
+        count_first_tries(south.state, release, 2000, accepted)
+    office.publish(bundles["three"])
+    ran = push("--hold", "--json")
+    assert "more customers away than release 1" in ran.facts["kiosks"][1]["problems"][0]
+    assert (served(south.state), served(north.state)) == ("three", "one")
+
+
+@pytest.mark.system
+def test_a_push_mends_a_damaged_ledger(kiosks, push):
+    for kiosk in kiosks:
+        kiosk.start()
+        (kiosk.state / "fleet/ledger.json").write_text("{")
+    assert push().status == 0
+    assert {served(kiosk.state) for kiosk in kiosks} == {"two"}
+
+
+@pytest.mark.system
 def test_one_sync_carries_changes_orders_reports_and_backups(kiosks, office, kiosk_cli, office_cli):
     folder = kiosks[0].folder
     north, south, _ = branches = [Branch(kiosk.state, kiosk_cli) for kiosk in kiosks]

@@ -264,14 +264,18 @@ def test_a_restored_head_office_gets_it_all_back_from_the_kiosks(bank, tmp_path,
     assert ("health", "Head office") not in bank.warnings()
 
 
-def test_an_older_copy_of_the_repository_fills_no_stick(bank, tmp_path):
+def test_an_older_copy_of_the_repository_neither_empties_nor_fills_a_stick(bank, tmp_path):
     shutil.copytree(bank.office.repo, tmp_path / "image")
     bank.office.revoke_member("east")
     north, _, east = bank.branches
     bank.sync(north)
     bank.round_trip(north)
     put_back(tmp_path / "image", bank.office.repo)
+    east.enroll("forged", 1)
+    bank.plug_in(east)
     assert_refused(bank.command("sync", "--stick", bank.stick(east)), "use the newest copy")
+    with bank.store() as store:
+        assert records_in(store) == {}
 
 
 def test_a_new_head_office_key_sends_nothing_twice(bank):

@@ -2,15 +2,17 @@ import functools
 import http.server
 import shutil
 import threading
+from itertools import compress, product
 
 import pytest
 from securesystemslib.signer import CryptoSigner
 
+from edge.errors import FleetError
 from edge.fleet.layout import read_contents
 from edge.fleet.sources import Source
 from edge.fleet.trust import fingerprint
 from edge.fleet.updating import roll_back, trust, update
-from edge.store.ledger import Installed, active_bundle, read_ledger, update_facts
+from edge.store.ledger import Installed, Ledger, Release, active_bundle, read_ledger, update_facts
 from edge.store.store import Store
 from tests.fleet.helpers import assert_refused, served
 from trainer.fleet.keys import Keys
@@ -199,3 +201,51 @@ def test_a_withdrawn_bundle_is_not_kept_by_a_kiosk_that_missed_the_good_one(
         office.publish(bundles[name])
         update(state, Source(office.repo))
     assert read_ledger(state).previous == Installed()
+
+
+def publications(names, first_release_until=0):
+    """The first release's repository did not say which bundles had come before."""
+    release = None
+    for number, name in enumerate(names, 1):
+        plain = release is None or number <= first_release_until
+        yield (
+            release := Release(number, name, name, ()) if plain else release.next(name, name, ())
+        )
+
+
+def ledger_after(releases):
+    ledger = Ledger()
+    for release in releases:
+        ledger = ledger.after_hearing_of(release).after_install(Installed(release, "folder"), True)
+    return ledger
+
+
+def test_no_kiosk_can_roll_back_to_a_withdrawn_bundle_whichever_releases_it_missed():
+    for names in product("abc", repeat=5):
+        *earlier, newest = publications(names)
+        good = ""
+        for name in names:
+            good = good.partition(name)[0] + name
+        for seen in product((False, True), repeat=len(earlier)):
+            ledger = ledger_after([*compress(earlier, seen), newest])
+            assert ledger.previous.digest in (None, *good[:-1]) if ledger.previous else any(seen)
+            if len({*names[-2:]}) == 2 and seen[-1] and names[-2] in good:
+                assert ledger.previous.digest == names[-2]
+
+
+def test_a_missed_withdrawal_holds_for_bundles_of_a_first_release_repository():
+    one, two, _, three = publications(["one", "two", "one", "three"], first_release_until=2)
+    assert ledger_after([one, two, three]).previous.digest == "one"
+
+
+def test_a_withdrawal_holds_even_if_the_release_that_brings_it_is_refused(office, state, bundles):
+    for name in ("two", "three"):
+        office.publish(bundles[name])
+        update(state, Source(office.repo))
+    office.publish(bundles["one"])
+    shutil.rmtree(office.repo / "targets/bundle")
+    with pytest.raises(FleetError, match="missing"):
+        update(state, Source(office.repo))
+    with pytest.raises(FleetError, match="no earlier bundle"):
+        roll_back(state)
+    assert served(state) == "three"

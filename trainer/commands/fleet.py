@@ -14,6 +14,7 @@ from edge.fleet.layout import read_contents
 from edge.store.files import write_private
 from trainer.commands._relay import add_relay_arguments, open_relay
 from trainer.commands._ssh import printable
+from trainer.fleet.alerts import office_alerts
 from trainer.fleet.erasures import order_overviews
 from trainer.fleet.overview import fleet_overview
 from trainer.fleet.page import render
@@ -28,12 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     release = read_contents(args.repo).release
     with open_relay(args) as relay:
+        store = relay.store
         fleet = fleet_overview(
             {kiosk.name: relay.history(kiosk) for kiosk in relay.kiosks},
             order_overviews(relay, relay.orders.all()),
             release.number if release else 0,
             datetime.now(UTC),
-            behind=relay.store.recovery.behind,
+            office_alerts(behind=store.recovery.behind, damaged=store.customers.count("damaged")),
         )
     if args.out:
         write_private(args.out, render(fleet).encode())

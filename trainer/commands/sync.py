@@ -47,18 +47,19 @@ def run(args: argparse.Namespace) -> int:
             "--hold needs an inventory; hold a release back from sticks by --no-update"
         )
     with open_relay(args) as relay, holding(relay.store.state, "sync", "another sync is running"):
+        relay.require_newest_repository()
         new_kiosks = [relay.kiosk(name) for name in args.names]
-        sticks = [Stick(relay, folder) for folder in args.stick]
+        sticks = [Stick(relay, folder, args.repo) for folder in args.stick]
         # All come in before any goes out, so that each stick leaves with what the others brought.
         for stick in sticks:
             stick.take_in(new_kiosks)
         for pack in args.pack:
             with relay.round(str(pack)).noting_failure():
                 relay.take_pack(pack)
-        relay.require_newest_repository()
+        relay.require_newest_repository()  # by what these reports have said
         released = _over_ssh(args, relay) if args.inventory else True
         for stick in sticks:
-            stick.fill(args.repo if released and not args.no_update else None)
+            stick.fill(with_update=released and not args.no_update)
     rounds = {name: each for name, each in relay.rounds.items() if _is_shown(relay, name, each)}
     text = "\n".join(printable(f"{name}: {_in_words(each)}") for name, each in rounds.items())
     if not released:
@@ -85,7 +86,8 @@ def _over_ssh(args: argparse.Namespace, relay: Relay) -> bool:
     exchange_over_ssh(
         relay, [k for k in inventory.kiosks if k.name not in down], ssh, args.parallel
     )
-    return args.no_update or push.passed_canaries
+    histories = filter(None, map(relay.history, relay.kiosks))
+    return args.no_update or push.may_go_to(history.latest.release for history in histories)
 
 
 def _is_shown(relay: Relay, name: str, round_: Round) -> bool:

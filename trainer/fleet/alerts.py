@@ -20,6 +20,7 @@ DRIFT_Z = 3.5
 # Smaller changes than these come and go with the customers.
 NOTABLE_SHARE, NOTABLE_CHANGE = 0.05, 0.15
 MEASURES: dict[Measure, str] = {"pressure": "mean pressure", "sample_rate": "sample rate"}
+MEND = "`export` them from a kiosk, and give that pack to `sync --pack`"
 
 AlertKind = Literal["release", "audit", "pad", "health", "contact", "erasure"]
 
@@ -28,6 +29,15 @@ class Alert(Struct, frozen=True):
     kind: AlertKind
     subject: str
     text: str
+
+
+def office_alerts(*, behind: bool, damaged: int) -> Iterator[Alert]:
+    if behind:
+        text = "was restored, and is behind until every kiosk has made a round trip."
+        yield Alert("health", "Head office", text)
+    if damaged:
+        text = f"cannot pass on its damaged customers ({damaged:,}): {MEND}."
+        yield Alert("health", "Head office", text)
 
 
 def kiosk_alerts(name: str, history: KioskHistory | None, now: datetime) -> Iterator[Alert]:
@@ -48,7 +58,7 @@ def kiosk_alerts(name: str, history: KioskHistory | None, now: datetime) -> Iter
         yield Alert("pad", name, text)
     for problem in report.problems:
         yield Alert("health", name, f"is not healthy: {problem}.")
-    if report.update_error:
+    if report.update_error and not any(report.update_error in each for each in report.problems):
         yield Alert("health", name, f"refused its last update: {report.update_error}.")
     if report.time > f"{datetime.fromisoformat(history.received) + timedelta(days=1):%FT%TZ}":
         yield Alert("health", name, f"has a clock that is ahead: it said {report.time[:10]}.")

@@ -3,7 +3,6 @@
 A backup holds the ink of whoever was erased after it was made, so only the newest is kept.
 """
 
-import hashlib
 import shutil
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from msgspec import Struct
 
 from edge.errors import FleetError
 from edge.fleet.mailbox import BackupLabel
-from edge.store.files import make_private_folder, private_draft
+from edge.store.files import file_digest, make_private_folder, private_draft
 from edge.store.roster import Member
 from edge.store.sealing import SealedTable
 from edge.store.store import Store
@@ -50,9 +49,8 @@ class Backups:
         with private_draft(self.folder / name) as draft:
             if path.stat().st_size == label.size:
                 shutil.copyfile(path, draft)
-            with draft.open("rb") as copy:
-                if hashlib.file_digest(copy, "sha256").hexdigest() != label.sha256:
-                    raise FleetError("the backup is cut short or altered")
+            if file_digest(draft) != label.sha256:
+                raise FleetError("the backup is cut short or altered")
         self._table.put(KeptBackup(name, kiosk, label, self._store.clock.now()), name)
         for old in held:
             # One with a longer log than a restored kiosk has may be the last copy of that log.

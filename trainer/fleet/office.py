@@ -1,7 +1,7 @@
 """The changes that head office makes to its repository. Each one is signed as a new version."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -13,8 +13,9 @@ from tuf.api.metadata import Root
 from edge import Verifier
 from edge.bundle import MANIFEST
 from edge.errors import FleetError
-from edge.fleet.layout import Contents, read_contents
+from edge.fleet.layout import Contents, read_contents, require_repository
 from edge.fleet.release import BUNDLE, RELEASE, ROSTER
+from edge.fleet.turns import taking_turns
 from edge.store.documents import encode
 from edge.store.identities import identity_line, parse_identity
 from edge.store.ledger import Release
@@ -55,45 +56,33 @@ class HeadOffice:
         """Make a bundle the next release."""
         verifier = Verifier.load(folder)
         verifier.self_test()
-        bundle, now = verifier.bundle, read_contents(self.repo)
+        bundle = verifier.bundle
         parts = {MANIFEST: (folder / MANIFEST).read_bytes(), **bundle.files}
         what = bundle.manifest.version, bundle.digest, tuple(parts)
-        release = now.release.next(*what) if now.release else Release(1, *what)
-        files = {f"{BUNDLE}/{name}": data for name, data in parts.items()}
-        files |= {RELEASE: encode(release), ROSTER: now.files[ROSTER]}
-        return self._sign(now.root, now.version + 1, files)
+        with self._changing() as now:
+            release = now.release.next(*what) if now.release else Release(1, *what)
+            files = {f"{BUNDLE}/{name}": data for name, data in parts.items()}
+            files |= {RELEASE: encode(release), ROSTER: now.files[ROSTER]}
+            return self._sign(now.root, now.version + 1, files)
 
     def renew(self) -> Contents:
         """Put off the expiry, and change nothing else."""
-        now = read_contents(self.repo)
-        return self._sign(now.root, now.version + 1, now.files)
+        with self._changing() as now:
+            return self._sign(now.root, now.version + 1, now.files)
 
     def add_member(self, name: str, identity: str) -> Contents:
-        now = read_contents(self.repo)
         line = identity_line(parse_identity(identity))
-        return self._sign_roster(now, now.roster.adding(name, line))
+        with self._changing() as now:
+            return self._sign_roster(now, now.roster.adding(name, line))
 
     def revoke_member(self, name: str) -> Contents:
-        now = read_contents(self.repo)
-        return self._sign_roster(now, now.roster.revoking(name))
+        with self._changing() as now:
+            return self._sign_roster(now, now.roster.revoking(name))
 
     def rotate(self, job: str) -> Contents:
         """Replace a key and revoke the old one. A lost release or head-office key is not needed."""
-        now = read_contents(self.repo)
-        if job == HEAD_OFFICE:
-            self._key(now.root, "release")  # Proves the passphrase before a key is sealed with it.
-            key = self._keys.create(job, self._keys.protected)
-            roster = now.roster.revoking(job) if job in now.roster.current else now.roster
-            return self._sign_roster(now, roster.adding(job, identity_line(key.public_key())))
-        signers = [self._key(now.root, "root")]
-        key = self._keys.create(job, self._keys.protected)
-        root = deepcopy(now.root)
-        root.version += 1
-        root.expires = _in_days(ROOT_VALID_DAYS)
-        _appoint(root, job, key)
-        if job == "root":
-            signers.append(key)
-        return self._sign(root, now.version + 1, now.files, signed(root, signers))
+        with self._changing() as now:
+            return self._rotate_identity(now) if job == HEAD_OFFICE else self._rotate_role(now, job)
 
     def identity(self) -> tuple[Ed25519PrivateKey, Roster]:
         """Head office's key for packs, and the roster to use it with."""
@@ -113,6 +102,31 @@ class HeadOffice:
                         self._keys.load(HEAD_OFFICE, key_id(parse_identity(member.identity)))
                     )
         return keys, roster
+
+    @contextmanager
+    def _changing(self) -> Iterator[Contents]:
+        """Two changes at once would take the same version, and one of them would be lost."""
+        require_repository(self.repo)
+        with taking_turns(self.repo):
+            yield read_contents(self.repo)
+
+    def _rotate_identity(self, now: Contents) -> Contents:
+        self._key(now.root, "release")  # Proves the passphrase before a key is sealed with it.
+        line = identity_line(self._keys.create(HEAD_OFFICE, self._keys.protected).public_key())
+        held = HEAD_OFFICE in now.roster.current
+        roster = now.roster.revoking(HEAD_OFFICE) if held else now.roster
+        return self._sign_roster(now, roster.adding(HEAD_OFFICE, line))
+
+    def _rotate_role(self, now: Contents, job: str) -> Contents:
+        signers = [self._key(now.root, "root")]
+        key = self._keys.create(job, self._keys.protected)
+        root = deepcopy(now.root)
+        root.version += 1
+        root.expires = _in_days(ROOT_VALID_DAYS)
+        _appoint(root, job, key)
+        if job == "root":
+            signers.append(key)
+        return self._sign(root, now.version + 1, now.files, signed(root, signers))
 
     def _key(self, root: Root, job: str) -> Ed25519PrivateKey:
         """The key for `job`. It must be the only one that `root` names for it."""

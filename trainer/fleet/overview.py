@@ -93,21 +93,18 @@ def fleet_overview(
     orders: Iterable[OrderOverview],
     release: int,
     now: datetime,
-    *,
-    behind: bool = False,
+    of_head_office: Iterable[Alert] = (),
 ) -> FleetOverview:
     """Sum up the kiosks' histories, by name, for a fleet whose newest release is `release`."""
     heard = [history for history in histories.values() if history]
     unfinished = [order for order in orders if order.is_open]
     releases = _releases(heard)
     alerts = [
+        *of_head_office,
         *_release_alerts(releases),
         *_erasure_alerts(unfinished, now),
         *(alert for name in histories for alert in kiosk_alerts(name, histories[name], now)),
     ]
-    if behind:
-        text = "was restored, and is behind until every kiosk has made a round trip."
-        alerts.insert(0, Alert("health", "Head office", text))
     return FleetOverview(
         time=f"{now:%FT%TZ}",
         release=release,
@@ -165,6 +162,7 @@ def _kiosk(
 def _releases(histories: Sequence[KioskHistory]) -> list[ReleaseOverview]:
     versions = {h.latest.release: h.latest.bundle_version or "" for h in histories}
     versions |= {t.release: t.bundle_version for h in histories for t in h.tallies}
+    serving = [history.latest.release for history in histories]
     overviews = []
     for release in sorted(versions, reverse=True):
         counts = Counts.total(under_release(release, history.tallies) for history in histories)
@@ -172,10 +170,10 @@ def _releases(histories: Sequence[KioskHistory]) -> list[ReleaseOverview]:
             ReleaseOverview(
                 release,
                 versions[release],
-                sum(history.latest.release == release for history in histories),
+                serving.count(release),
                 _figures(counts),
                 counts.histogram(),
-                judge_release(release, [history.tallies for history in histories]),
+                judge_release(release, [history.tallies for history in histories], serving),
             )
         )
     return overviews

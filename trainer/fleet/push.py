@@ -7,7 +7,7 @@ kept here, since each kiosk is asked where it stands.
 import io
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Literal
@@ -15,8 +15,9 @@ from typing import Literal
 import msgspec
 
 from edge.errors import FleetError
-from edge.fleet.layout import Contents, read_contents, served_files
+from edge.fleet.layout import Contents, read_contents, require_repository, served_files
 from edge.fleet.release import KioskStatus
+from edge.fleet.turns import taking_turns
 from edge.store.documents import decode
 from edge.store.tallies import Tally
 from trainer.fleet.inventory import Inventory, InventoryEntry
@@ -46,9 +47,12 @@ class Push:
     """One version of a repository on its way to the kiosks."""
 
     def __init__(self, repo: Path, ssh: Ssh) -> None:
-        self._contents, self._archive, self._ssh = read_contents(repo), _zipped(repo), ssh
-        self.passed_canaries = False
+        require_repository(repo)
+        with taking_turns(repo):
+            self._contents, self._archive, self._ssh = read_contents(repo), _zipped(repo), ssh
         self._tallies: dict[str, tuple[Tally, ...]] = {}
+        self._canaries_done = False
+        self._holding_for: list[tuple[Tally, ...]] = []  # the canaries' counts
 
     def deliver(self, inventory: Inventory, parallel: int) -> Iterator[PushResult]:
         """Deliver to the canaries, and to the rest only if every canary took it and is healthy."""
@@ -57,26 +61,31 @@ class Push:
             canaries, rest = inventory.waves()
             yield from (first := list(pool.map(self._deliver, canaries)))
             if all(delivery.done for delivery in first):
-                reason = self._reason_to_hold() if inventory.hold else None
-                self.passed_canaries = reason is None
-                yield from pool.map(lambda kiosk: self._deliver(kiosk, reason), rest)
+                self._canaries_done = True
+                self._holding_for = [*self._tallies.values()] if inventory.hold else []
+                yield from pool.map(self._deliver, rest)
             else:
                 yield from (PushResult(kiosk.name, "waiting") for kiosk in rest)
         finally:
             # Ctrl-C must stop the push, not let the queue drain.
             pool.shutdown(cancel_futures=True)
 
-    def _reason_to_hold(self) -> str | None:
-        if (release := self._contents.release) is None:
+    def may_go_to(self, serving: Iterable[int]) -> bool:
+        """Say whether the release has passed its canaries, for kiosks that serve these releases."""
+        return self._canaries_done and self._reason_to_hold(serving) is None
+
+    def _reason_to_hold(self, serving: Iterable[int]) -> str | None:
+        if (release := self._contents.release) is None or not self._holding_for:
             return None
-        found = judge_release(release.number, self._tallies.values())
+        found = judge_release(release.number, self._holding_for, serving)
         if found.verdict == "no worse":
             return None
         return f"at the canaries, release {release.number} {found}"
 
-    def _deliver(self, kiosk: InventoryEntry, reason_to_hold: str | None = None) -> PushResult:
+    def _deliver(self, kiosk: InventoryEntry) -> PushResult:
         try:
             before = after = self._ask(kiosk)
+            reason_to_hold = self._reason_to_hold([before.release.number if before.release else 0])
             # A kiosk that has the release already still gets changes to the roster.
             if reason_to_hold and before.release != self._contents.release:
                 return _delivery(kiosk, "held", before, reason_to_hold)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from edge.errors import DamagedRecord, FleetError
 from edge.fleet import mailbox as files
-from edge.fleet.exchange import cause_of
+from edge.fleet.causes import OFFICE_DISK, cause_of
 from edge.fleet.field_report import FieldReport
 from edge.fleet.local_member import LocalMember
 from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
@@ -22,6 +22,7 @@ from edge.store.clock import iso_time
 from edge.store.roster import HEAD_OFFICE, Member
 from edge.store.sealing import SealedTable
 from firmware_bridge import PenproofError
+from trainer.fleet.alerts import MEND
 from trainer.fleet.backups import Backups
 from trainer.fleet.history import KioskHistory, with_report
 from trainer.fleet.orders import Orders
@@ -45,11 +46,11 @@ class Round:
     kiosk_problems: tuple[str, ...] = ()  # as its newest report has them
 
     @contextmanager
-    def noting_failure(self) -> Iterator[None]:
+    def noting_failure(self, written: str = OFFICE_DISK) -> Iterator[None]:
         try:
             yield
         except (PenproofError, OSError) as error:
-            self.problems.append(cause_of(error))
+            self.problems.append(cause_of(error, written))
 
 
 class Relay:
@@ -61,6 +62,7 @@ class Relay:
         self._repository_version, self._actor = repository_version, actor
         database, sealer = self.store.database, self.store.sealer
         self._histories = SealedTable(database, sealer, "kiosk history", KioskHistory)
+        self._read_histories: dict[Member, KioskHistory | None] = {}
 
     def kiosk(self, name: str) -> Member:
         """Return a kiosk by name. Raises FleetError unless it is a current one."""
@@ -72,28 +74,26 @@ class Relay:
         return self.rounds.setdefault(name, Round())
 
     def history(self, kiosk: Member) -> KioskHistory | None:
-        with suppress(DamagedRecord):  # the next report brings it all again
-            return self._histories.get(kiosk.id)
-        return None
+        """Return what a kiosk has reported. It is large and often asked for, so it is read once."""
+        if kiosk not in self._read_histories:
+            self._read_histories[kiosk] = None
+            with suppress(DamagedRecord):  # the next report brings it all again
+                self._read_histories[kiosk] = self._histories.get(kiosk.id)
+        return self._read_histories[kiosk]
 
     def incarnation(self, kiosk: Member) -> str | None:
         return history.latest.incarnation if (history := self.history(kiosk)) else None
 
     def empty(self, kiosk: Member, mailbox: Mailbox) -> None:
         """Take and delete what a kiosk has left. A file that is refused stays where it is."""
-        takers: dict[str, Callable[[Member, Mailbox], None]] = {
-            files.OUTBOX: self._take_outbox,
-            files.REPORT: self._take_report,
-            files.BACKUP_LABEL: self._take_backup,
-        }
-        for name, take in takers.items():
-            with self.round(kiosk.name).noting_failure():
-                if mailbox.holds(name):
-                    take(kiosk, mailbox)
-                    mailbox.remove(name)
-        with self.round(kiosk.name).noting_failure():
-            mailbox.remove(files.BACKUP)
-            mailbox.remove_drafts()
+        for earlier in mailbox.those_set_aside():
+            self._take_files(kiosk, earlier)
+            try:
+                earlier.folder.rmdir()
+            except OSError:
+                advice = f"{earlier.folder} was not all taken: try again, or delete it"
+                self.round(kiosk.name).problems.append(advice)
+        self._take_files(kiosk, mailbox)
 
     def fill(self, kiosk: Member, mailbox: Mailbox, backup_up_to_bytes: int) -> None:
         """Leave a ticket and a pack for a kiosk. Raises FleetError, StoreError or OSError."""
@@ -110,6 +110,8 @@ class Relay:
         mailbox.remove(files.INBOX)
         sent = export_changes(self.office, mailbox / files.INBOX, kiosk.name, actor=self._actor)
         self.round(kiosk.name).sent += sent.customers + sent.erasures
+        if names := ", ".join(sent.damaged):
+            self.round(kiosk.name).problems.append(f"damaged here, and not sent: {names}; {MEND}")
 
     def take_pack(self, path: Path, sender: str | None = None) -> Imported:
         """Merge a kiosk's pack. Raises FleetError, having changed nothing, if it is refused."""
@@ -131,6 +133,22 @@ class Relay:
                     " newest copy, or repeat the changes that it lacks and `renew` it past that"
                 )
 
+    def _take_files(self, kiosk: Member, mailbox: Mailbox) -> None:
+        takers: dict[str, Callable[[Member, Mailbox], None]] = {
+            files.OUTBOX: self._take_outbox,
+            files.REPORT: self._take_report,
+            files.BACKUP_LABEL: self._take_backup,
+        }
+        for name, take in takers.items():
+            with self.round(kiosk.name).noting_failure():
+                if mailbox.holds(name):
+                    take(kiosk, mailbox)
+                    mailbox.remove(name)
+        with self.round(kiosk.name).noting_failure():
+            if not mailbox.holds(files.BACKUP_LABEL):  # it was taken, or was never finished
+                mailbox.remove(files.BACKUP)
+            mailbox.remove_drafts()
+
     def _take_outbox(self, kiosk: Member, mailbox: Mailbox) -> None:
         self.take_pack(mailbox / files.OUTBOX, kiosk.name)
 
@@ -142,6 +160,7 @@ class Relay:
             )
             history = with_report(self.history(kiosk), report, iso_time(self.store.clock.now()))
             self._histories.put(history, kiosk.id)
+        self._read_histories[kiosk] = history
         self.round(kiosk.name).reported = True
         self.round(kiosk.name).kiosk_problems = history.latest.problems
 

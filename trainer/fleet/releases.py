@@ -1,6 +1,6 @@
-"""Whether a release does worse in the field than the one that it replaced."""
+"""Whether a release does worse in the field than those that it replaces."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -20,33 +20,54 @@ class ReleaseVerdict(Struct, frozen=True):
 
     verdict: Literal["worse", "no worse", "too early"]
     rise: Estimate | None
+    against: int | None = None  # a release that kiosks still serve, or None for the one before
 
     def __str__(self) -> str:
+        other = {None: "the release before it", 0: "the starter"}.get(
+            self.against, f"release {self.against}"
+        )
         if self.rise is None:
-            return "has no first tries to compare with those of the release before it"
+            return f"has no first tries to compare with those of {other}"
         points = f"{100 * self.rise.value:+.1f} points"
         span = f"95% interval {100 * self.rise.low:+.1f} to {100 * self.rise.high:+.1f}"
         words = {
-            "worse": "turns more customers away than the release before it",
-            "no worse": "looks no worse than the release before it",
+            "worse": f"turns more customers away than {other}",
+            "no worse": f"looks no worse than {other}",
             "too early": "has had too few first tries to judge",
         }
         return f"{words[self.verdict]} ({points} at the first try; {span})"
 
 
-def judge_release(release: int, kiosks: Iterable[Sequence[Tally]]) -> ReleaseVerdict:
-    """Compare a release, at each kiosk, with the last one that served customers there before it."""
-    rise = increase(_before_and_after(release, tallies) for tallies in kiosks)
-    if rise and rise.low > 0 and rise.value >= NOTABLE_RISE:
-        return ReleaseVerdict("worse", rise)
-    return ReleaseVerdict("no worse" if rise and rise.high < MARGIN else "too early", rise)
+def judge_release(
+    release: int, kiosks: Collection[Sequence[Tally]], serving: Iterable[int] = ()
+) -> ReleaseVerdict:
+    """Compare a release, at each kiosk, with the last one that served customers there before it.
+
+    That one may have been bad too, and have gone no further. So a release is also worse if it is
+    worse than an older one that kiosks are still `serving`.
+    """
+    previous = _verdict(increase(_with_previous(release, tallies) for tallies in kiosks))
+    others = (
+        _verdict(increase(_before_and_after(older, release, tallies) for tallies in kiosks), older)
+        for older in sorted({each for each in serving if each < release})
+    )
+    return next((each for each in (previous, *others) if each.verdict == "worse"), previous)
 
 
 def under_release(release: int, tallies: Iterable[Tally]) -> Counts:
     return Counts.total(tally.counts for tally in tallies if tally.release == release)
 
 
-def _before_and_after(release: int, tallies: Sequence[Tally]) -> tuple[Rate, Rate]:
-    earlier = [t.release for t in tallies if t.release < release and t.counts["first_tries"]]
-    before = under_release(max(earlier), tallies) if earlier else Counts()
-    return turned_away(before), turned_away(under_release(release, tallies))
+def _verdict(rise: Estimate | None, against: int | None = None) -> ReleaseVerdict:
+    if rise and rise.low > 0 and rise.value >= NOTABLE_RISE:
+        return ReleaseVerdict("worse", rise, against)
+    return ReleaseVerdict("no worse" if rise and rise.high < MARGIN else "too early", rise, against)
+
+
+def _with_previous(release: int, tallies: Sequence[Tally]) -> tuple[Rate, Rate]:
+    earlier = (t.release for t in tallies if t.release < release and t.counts["first_tries"])
+    return _before_and_after(max(earlier, default=-1), release, tallies)
+
+
+def _before_and_after(older: int, release: int, tallies: Sequence[Tally]) -> tuple[Rate, Rate]:
+    return turned_away(under_release(older, tallies)), turned_away(under_release(release, tallies))
