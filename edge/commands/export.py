@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> int:
             result = export_changes(kiosk, args.pack, to, actor=actor, overwrite=overwrite)
         else:
             result = export_pack(kiosk, args.pack, ids, args.to, actor=actor, overwrite=overwrite)
-    report_done(args, asdict(result))
+    facts = asdict(result)
+    report_done(args, facts, "\n".join(f"{name}: {value}" for name, value in facts.items()))
     if result.damaged:
         say(f"damaged, and left out: {', '.join(result.damaged)}")
     return 0

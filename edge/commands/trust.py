@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     root = fingerprint(trust(args.state, args.root, replacing=args.replace))
     log_change(args.state, "trusted", f"root {root}")
-    report(
+    report_done(
         args, {"root_fingerprint": root}, f"trusting root {root}: head office should see the same"
     )
     return 0

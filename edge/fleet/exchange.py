@@ -45,6 +45,7 @@ class Exchange:
     imported: Imported | None = None
     sent: int | None = None
     backed_up: bool = False
+    found_damage: bool = False  # by the backup, which reads all of the store
     failures: list[str] = field(default_factory=list)
 
     @contextmanager
@@ -84,13 +85,12 @@ class Exchange:
 
         # It goes last because it takes longest, and so that it holds the head that was reported.
         limit = ticket.backup_up_to_bytes
-        reported = [*self.failures], kiosk.store.customers.count("damaged")
         if limit is None or kiosk.store.database.path.stat().st_size <= limit:
             with self.step("backup"):
                 self._leave_backup(kiosk, mailbox)
-        if (self.failures, kiosk.store.customers.count("damaged")) != reported:
-            with self.noting_failure():
-                self._leave_report(kiosk, mailbox, ticket)
+            if not self.backed_up or self.found_damage:
+                with self.noting_failure():
+                    self._leave_report(kiosk, mailbox, ticket)
 
     def _leave_report(self, kiosk: LocalMember, mailbox: Mailbox, ticket: Ticket) -> None:
         report = field_report(kiosk.store, ticket, (*self.problems, *self.failures))
@@ -102,7 +102,10 @@ class Exchange:
         if shutil.disk_usage(mailbox.folder).free < store.database.path.stat().st_size:
             raise FleetError(f"{self.medium} is full")
         incarnation, head = store.recovery.incarnation().id, store.audit.head()
-        store.customers.note_damage(*back_up(store, path, actor=self.actor).damaged)
+        damage = back_up(store, path, actor=self.actor).damage
+        store.customers.note_damage(*damage.customers)
+        self.problems += tuple(damage.problems)
+        self.found_damage = any(damage)
         label = BackupLabel(incarnation, head, path.stat().st_size, file_digest(path))
         _leave(kiosk, mailbox / files.BACKUP_LABEL, label)
         self.backed_up = True
