@@ -93,7 +93,7 @@ def test_a_full_or_read_only_disk_is_an_error(state, files, tmp_path, trouble, r
 
 @pytest.mark.system
 def test_the_whole_flow_needs_only_loopback(tmp_path):
-    flow = f"{Path(__file__).with_name('test_pages.py')}::test_a_day_at_the_branch[800x480]"
+    flow = f"{Path(__file__).parents[1] / 'pages/test_screen.py'}::test_a_day_with_a_tablet"
     script = f'{require_program("ip")} link set lo up && exec "$@"'
     pytest_words = [sys.executable, "-m", "pytest", "-q", "--basetemp", tmp_path / "t", flow]
     require_program("chromium")
