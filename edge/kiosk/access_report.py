@@ -9,6 +9,7 @@ from edge.errors import NotFound
 from edge.kiosk.cases import gather_case, list_cases
 from edge.kiosk.kiosk import Kiosk
 from edge.kiosk.privacy import ErasureConfirmation, confirm_erasure
+from edge.kiosk.wording import DECIDED, when, who
 from edge.policy.evidence import decode_attempt
 from edge.policy.ink import Ink
 from edge.policy.names import checked_name
@@ -18,22 +19,28 @@ from edge.policy.transactions import ATTEMPTS_AND_RULINGS
 from edge.store.audit import Entry
 from edge.store.clock import iso_time
 from edge.store.deliveries import sent_to
+from edge.store.roster import HEAD_OFFICE
 from edge.store.store import Store
 from firmware_bridge import Signature
 
 FORMAT = 1
 
-LOOKS = {
+LOOKS = ("viewed", "evidence-exported", "ink-copied", "access-reported")
+DEEDS = {
     "viewed": "looked at your signatures",
     "evidence-exported": "exported evidence",
     "ink-copied": "copied your signatures for an access request",
     "access-reported": "made a report like this one",
-}
-DECISIONS = {
-    "accept": "accepted",
-    "refer": "referred to a teller",
-    "reject": "rejected",
-    "locked": "not scored, after too many failures",
+    "enrolled": "took your reference signatures",
+    "re-enrolled": "replaced your reference signatures",
+    "imported": "brought in your record from another of the bank's computers",
+    "restored": "restored your record from a backup",
+    "conflict-ended": "chose between two sets of reference signatures",
+    "updates-undone": "removed the later signatures from your references",
+    "referrals-dropped": "closed the referrals that rested on earlier references",
+    "unlocked": "ended your wait after failed attempts",
+    "hold-placed": "placed a legal hold",
+    "hold-released": "ended a legal hold",
 }
 
 
@@ -160,17 +167,16 @@ def as_text(report: AccessReport) -> str:
     """Write the report for the customer to read."""
     sections = {
         "What is held": _what_is_held(report),
-        "What you agreed to": (f"{c.time}{_quoted(c.text)}" for c in report.consents),
-        "Each decision on your signature": map(_decision, report.decisions),
-        "Who looked": (f"{h.time}  {h.actor} {LOOKS[h.event]}" for h in report.looks),
-        "Where it was sent": (f"{s.time}  {s.what} to {s.receiver}" for s in report.sent),
-        "Other events": (f"{h.time}  {h.event}, by {h.actor}" for h in report.other_events),
+        "What you agreed to": (f"{when(c.time)}:{_quoted(c.text)}" for c in report.consents),
+        "Each decision on your signature": _decisions(report.decisions),
+        "Who looked": map(_deed, report.looks),
+        "Where it was sent": _where_sent(report),
+        "Other events": map(_deed, report.other_events),
     }
     lines = [
-        f"What signature kiosk {report.kiosk} holds about customer {report.customer}",
-        f"Made {report.time}. Times are UTC, by the kiosk's clock.",
-        "Head office passes what it is sent on to the other kiosks. They keep logs of their own,",
-        "and the bank keeps backups.",
+        f"What the bank's signature kiosk holds about you, customer {report.customer}",
+        f"Made on {when(report.time)}, by kiosk {report.kiosk} and its own clock.",
+        "Any other kiosk keeps a log of its own, and the bank keeps backups.",
     ]
     for title, items in sections.items():
         lines += ["", title, *([f"  {item}" for item in items] or ["  Nothing is recorded."])]
@@ -179,33 +185,59 @@ def as_text(report: AccessReport) -> str:
 
 def _what_is_held(report: AccessReport) -> Iterator[str]:
     if report.erasure:
-        yield f"Your record was erased on {report.erasure.time}."
+        earlier = "An earlier record of yours" if report.enrolments else "Your record"
+        yield f"{earlier} was erased on {when(report.erasure.time)}."
+        yield "A coded note of that remains, so that no backup can bring the record back."
     for each in report.enrolments:
-        yield f"{each.references} reference signatures, given on {each.time} at kiosk {each.kiosk}."
+        place = "this kiosk" if each.kiosk == report.kiosk else f"kiosk {each.kiosk}"
+        yield f"{each.references} reference signatures, given on {when(each.time)} at {place}."
         if each.updates:
-            yield f"{each.updates} later signatures, which have joined those references."
+            yield f"{_count(each.updates, 'later signature')}, added to those references."
         if each.personal_models:
-            yield "A model of your handwriting, which head office fitted on those references."
+            yield "A model of your handwriting, which head office made from those references."
     if report.enrolments:
-        yield "Each is the pen's path and timing, with its pressure and tilt where measured."
-        yield "A template is made from them, and a program compares each new signature with it."
+        yield "A signature is the pen's path and timing, with its pressure and tilt where measured."
+        yield "A program compares each new signature with your references."
     if report.traces:
-        yield f"{report.traces} rough outlines of past signatures, so that a copy is refused."
+        yield f"{_count(report.traces, 'rough outline')} of past signatures, to refuse a copy."
     if report.open_referrals:
-        yield f"{report.open_referrals} signatures that wait for a teller."
-    if report.evidence:
-        yield f"The signatures and text of these transactions, for {report.evidence_days:g} days:"
+        yield f"{_count(report.open_referrals, 'signature')} waiting for a teller's decision."
     for held in report.evidence:
-        hold = ", kept beyond that and through erasure by a legal hold" if held.legal_hold else ""
-        yield f"{held.time}  {held.transaction}{hold}{_quoted(held.summary)}"
+        kept = "under a legal hold" if held.legal_hold else f"for {report.evidence_days:g} days"
+        what = f"What you signed for {held.transaction} on {when(held.time)}"
+        yield f"{what}, kept {kept}.{_quoted(held.summary)}"
+    if any(held.legal_hold for held in report.evidence):
+        yield "What a legal hold keeps does not expire and is not erased until the hold ends."
 
 
-def _decision(happening: Happening) -> str:
-    who = happening.actor if happening.event == "settled" else "the kiosk"
-    score = "" if happening.score is None else f" (score {happening.score:.2f})"
-    about = f", transaction {happening.transaction}" if happening.transaction else ""
-    decided = DECISIONS[happening.decision or ""]
-    return f"{happening.time}  {who}: {decided}{score}{about}{_quoted(happening.reason)}"
+def _decisions(decisions: list[Happening]) -> Iterator[str]:
+    for each in decisions:
+        by = f" by {who(each.actor)}" if each.event == "settled" else ""
+        about = f"{each.transaction} was " if each.transaction else ""
+        score = "" if each.score is None else f", score {each.score:.2f}"
+        decided = DECIDED[each.decision or ""]
+        yield f"{when(each.time)}: {about}{decided}{by}{score}.{_quoted(each.reason)}"
+    if decisions:
+        yield "Where no teller is named, the kiosk decided by itself."
+        yield "A higher score means that the signature was more like your references."
+
+
+def _where_sent(report: AccessReport) -> Iterator[str]:
+    for each in report.sent:
+        receiver = "head office" if each.receiver == HEAD_OFFICE else f"“{each.receiver}”"
+        yield f"{when(each.time)}: {each.what} went to {receiver}."
+    if any(each.receiver == HEAD_OFFICE for each in report.sent):
+        yield "Head office passes your record on to the bank's other kiosks."
+
+
+def _deed(happening: Happening) -> str:
+    deed = DEEDS.get(happening.event, happening.event.replace("-", " "))
+    about = f" ({happening.transaction})" if happening.transaction else ""
+    return f"{when(happening.time)}: {who(happening.actor)} {deed}{about}."
+
+
+def _count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * (number != 1)}"
 
 
 def _quoted(text: str | None) -> str:

@@ -54,7 +54,7 @@ def test_an_access_report_tells_all_of_one_customer_and_nothing_of_another(bank,
     assert [each["event"] for each in facts["looks"]] == ["viewed", "evidence-exported"]
     assert [each["receiver"] for each in facts["sent"]] == ["head-office"]
     text = run("penproof", "access-report", "ada", "--ink", "ink").out
-    for told in ("I may withdraw", "teller:t2 looked", "No passport", "legal hold", "head-office"):
+    for told in ("I may withdraw", "“t2” looked", "No passport", "legal hold", "head office"):
         assert told in text
     for withheld in ("bob", "BOB", "later wording", "fraud"):
         assert withheld not in text + made.out

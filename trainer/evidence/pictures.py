@@ -93,7 +93,7 @@ def over_time(
     """Speed and pressure, beside the references' where the bundle aligns them."""
     seconds = signature.t - signature.t[0]
     curves = _curves(signature, differences)
-    figure = Figure(figsize=(PAGE_INCHES, 0.65 + 0.85 * len(curves)), layout="constrained")
+    figure = Figure(figsize=(PAGE_INCHES, 0.65 + 0.72 * len(curves)), layout="constrained")
     rows = figure.subplots(len(curves), sharex=True, squeeze=False)[:, 0]
     for axes, (name, curve) in zip(rows, curves.items(), strict=True):
         for stroke in signature.strokes:
@@ -124,7 +124,9 @@ def over_time(
 
 def score_scale(score: float, point: OperatingPoint) -> str:
     margin = max(point.accept - point.reject, 1)
-    low, high = min(point.reject - margin, score - 1), max(point.accept + margin, score + 1)
+    low, high = min(point.reject - margin, score), max(point.accept + margin, score)
+    room = 0.08 * (high - low)  # for half of the score's label
+    low, high = min(low, score - room), max(high, score + room)
     figure = Figure(figsize=(PAGE_INCHES, 0.75))
     axes = figure.add_axes((0.005, 0.27, 0.99, 0.33))
     for start, stop, words, colour in (
@@ -136,7 +138,7 @@ def score_scale(score: float, point: OperatingPoint) -> str:
             axes.axvspan(start, stop, facecolor=colour, edgecolor=USUAL, lw=0.6)
             axes.text((start + stop) / 2, 0.45, words, ha="center", va="center", fontsize=8)
     axes.plot(score, 1.15, "v", color=INK, clip_on=False)
-    axes.text(score, 1.5, f"{score:.2f}", ha="center", fontsize=9, weight="bold")
+    axes.text(score, 1.5, f"Score {score:.2f}", ha="center", fontsize=9, weight="bold")
     ticks = [point.reject, point.accept]
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks], fontsize=8)
     axes.set(xlim=(low, high), ylim=(0, 1), yticks=[], frame_on=False)

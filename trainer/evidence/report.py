@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import datetime
 
 import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from edge.kiosk.receipts import Receipt
+from edge.kiosk.wording import DECIDED, when, who
 from edge.policy.texts import lines_of
 from firmware_bridge import Signature
 from trainer.evidence import pictures
@@ -32,18 +32,21 @@ def render(checked: CheckedCase, circumstances: Circumstances) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
-    templates.filters |= {"lines": lines_of, "when": _when, "who": _who}
+    templates.filters |= {"lines": lines_of, "when": when, "who": who}
     templates.tests["on_screen"] = _on_screen
     last = checked.receipts[-1]
     ruled_on = [each for each in checked.receipts[:-1] if each.ink_sha256 == last.ink_sha256]
+    attempts = {attempt.receipt.sequence: _describe(attempt) for attempt in checked.attempts}
+    decisive = ruled_on[0] if ruled_on and last.event == "settled" else last
     return templates.get_template("report.html").render(
         checked=checked,
         case=checked.exported.case,
         circumstances=circumstances,
+        decided=DECIDED,
         last=last,
-        ruled_on=ruled_on[0] if ruled_on else None,
+        decisive=decisive,
         numbers=checked.attempt_numbers,
-        attempts={attempt.receipt.sequence: _describe(attempt) for attempt in checked.attempts},
+        attempts=attempts,
     )
 
 
@@ -64,6 +67,7 @@ def _describe(attempt: CheckedAttempt) -> dict[str, object]:
         **vars(attempt),
         "to_scale": to_scale,
         "ink": pictures.ink(signature, frame(signature), marked, numbered),
+        "plain_ink": pictures.ink(signature, pictures.extent([signature])),
         "reference_inks": [pictures.ink(each, frame(each)) for each in references],
         "nearest": nearest,
         "places": [(seconds[at.start], seconds[at.stop - 1], at.multiples) for at in numbered],
@@ -95,16 +99,3 @@ def _on_screen(receipt: Receipt) -> bool:
     """Whether the kiosk's own screen showed the summary. A command or an upload goes around it."""
     role = receipt.actor.partition(":")[0]
     return receipt.source in ("tablet", "browser") and role in ("integrator", "teller")
-
-
-def _when(iso_time: str) -> str:
-    moment = datetime.fromisoformat(iso_time)
-    return f"{moment.day} {moment:%B %Y, %H:%M:%S} UTC"
-
-
-def _who(actor: str) -> str:
-    role, _, name = actor.partition(":")
-    words = {"command": "the kiosk's operator", "integrator": "the bank's application"}
-    return words.get(role, f"the {role}" if name else f"“{role}”") + (
-        f" “{name}”" if name and name != role else ""
-    )
