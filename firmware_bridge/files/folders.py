@@ -13,16 +13,18 @@ _NOT_INK = re.compile(r"readme.*|licen[cs]e.*|thumbs\.db|desktop\.ini")
 # Published corpora keep scans and papers beside their ink.
 _NOT_INK_SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".pdf", ".doc", ".zip"}
 
-_FORGED = r"(?:skilled[ _-]?)?(?:forg(?:ed|ery|eries|s)?|fakes?)|skilled|impostors?"
-_GENUINE = r"genuines?|originals?|real|authentic|ref(?:erences?)?|questioned|disputed"
+_FORGERY = r"forg(?:ed|ery|eries|s)?|fakes?|impostors?"
+_FORGED = rf"(?:(?:skilled|simple|random)[ _-]?)?(?:{_FORGERY})|skilled|false"
+_GENUINE = r"genuines?|originals?|org|real|true|authentic|ref(?:erences?)?|questioned|disputed"
 # A folder that sorts signatures by kind, such as `Online Forgeries` or `Reference(646)`.
 _KIND_FOLDER = re.compile(
     rf"(?:(?:online|offline|full)[ _-]?)?(?:(?P<forged>{_FORGED})|{_GENUINE})"
-    r"(?:[ _-]?(?:signatures?|samples|online|set))?(?: ?\(\d+\))?"
+    r"(?:[ _-]?(?:signatures?|samples|online|set|data))?(?: ?\(\d+\))?"
 )
-_FORGED_SUFFIX = re.compile(rf"[ _-](?:{_FORGED})$", re.IGNORECASE)
-_FORGED_WORD = re.compile(r"(?<![a-z])forg(?:ed|ery)?(?![a-z])")
-_SITTING_FOLDER = re.compile(r"(?:session|sitting)[ _-]?(\d{1,3})")
+_KIND_SUFFIX = re.compile(rf"[ _-](?:(?P<forged>{_FORGED})|genuines?)$", re.IGNORECASE)
+_SITTING_FOLDER = re.compile(r"(?:session|sitting|visit|day)[ _-]?(\d{1,3})")
+_DATED = re.compile(r"(?:19|20)\d\d(?:[-_.]\d\d){0,2}")
+_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 _SVC = re.compile(r"u(?:ser)?(\d+)[s_](\d+)\.txt")
 _SUSIG = re.compile(r"(\d+)_([12gf])_\d+\.sig")
@@ -66,6 +68,7 @@ def list_corpus(folder: Path) -> dict[str, list[CorpusFile]]:
         if number and not file.forged:
             numbers[folders].add(number)
     writers = defaultdict(list)
+    places: defaultdict[str, set[tuple[str, ...]]] = defaultdict(set)
     for folders, number, file in clues:
         if numbers and file.path.suffix.lower() in _NOT_INK_SUFFIXES:
             continue
@@ -74,6 +77,7 @@ def list_corpus(folder: Path) -> dict[str, list[CorpusFile]]:
             name = number and "/".join([*folders, number])
         elif folders:
             name = "/".join(folders) if folders in numbers else folders[0]
+            places[name].add(folders)
         elif numbers or file.path.parent == folder:
             continue
         else:
@@ -85,7 +89,34 @@ def list_corpus(folder: Path) -> dict[str, list[CorpusFile]]:
             writers[name].append(file)
     if not writers:
         raise CorpusError(f"{folder} holds no signatures in a known layout (see docs/training.md)")
-    return dict(writers)
+    for name, found in places.items():
+        _require_one_writer(folder / name, found)
+    return {name: _told_by_letter(files) for name, files in writers.items()}
+
+
+def _require_one_writer(folder: Path, places: set[tuple[str, ...]]) -> None:
+    if _says(f"{_FORGERY}|genuines?", folder.name):
+        raise CorpusError(
+            f"{folder} seems to hold one kind of signature, not one writer's;"
+            " name it genuine or forged, with a folder for each writer in it"
+        )
+    if len(places) > 1:
+        raise CorpusError(
+            f"the folders in {folder} may be writers or one writer's sittings;"
+            " give that folder as the corpus, or name them session1, session2 and so on"
+        )
+
+
+def _told_by_letter(files: list[CorpusFile]) -> list[CorpusFile]:
+    """Beside files such as `g1`, those such as `f1` are forged."""
+    if not any(_says("g", path.stem) and not _says("f", path.stem) for path, *_ in files):
+        return files
+    return [file._replace(forged=file.forged or _says("f", file.path.stem)) for file in files]
+
+
+def _says(pattern: str, name: str) -> bool:
+    """Whether a word of the name, such as the second of `adaForged3`, fits the pattern."""
+    return any(re.fullmatch(pattern, word.lower()) for word in _WORD.findall(name))
 
 
 def _may_be_ink(path: Path) -> bool:
@@ -101,21 +132,27 @@ def _order(path: Path) -> tuple[bool, list[int | str]]:
 
 
 def _clues(root: Path, path: Path) -> _Clues:
-    number, forged, sitting = _from_name(path.name.lower())
-    folders, is_sorted = [], False
+    number, forged, sitting = _from_name(path.name)
+    folders: list[str] = []
+    is_sorted = False
     for part in path.parent.parts:
         if kind := _KIND_FOLDER.fullmatch(part.lower()):
             forged, is_sorted = forged or bool(kind["forged"]), True
         elif (found := _SITTING_FOLDER.fullmatch(part.lower())) is not None:
             sitting = sitting or int(found[1])
-        elif not (is_sorted and part == number):
-            folders.append(_FORGED_SUFFIX.sub("", part))
-            forged = forged or folders[-1] != part
+        elif suffix := _KIND_SUFFIX.search(part):
+            forged = forged or bool(suffix["forged"])
+            folders = folders or [part[: suffix.start()]]
+        elif folders and _says(_FORGERY, part):
+            forged = True
+        elif not (is_sorted and part == number) and not (folders and _DATED.fullmatch(part)):
+            folders.append(part)
     return _Clues(tuple(folders), number, CorpusFile(root / path, forged, sitting))
 
 
-def _from_name(name: str) -> tuple[str | None, bool, int | None]:
+def _from_name(as_written: str) -> tuple[str | None, bool, int | None]:
     """The writer's number, whether the signature is forged, and its sitting."""
+    name = as_written.lower()
     if found := _SVC.fullmatch(name):
         sitting = (int(found[2]) - 1) // SVC_SITTING + 1
         return found[1], sitting > 2, sitting if sitting in (1, 2) else None
@@ -124,4 +161,4 @@ def _from_name(name: str) -> tuple[str | None, bool, int | None]:
     for pattern in _SIGNED_BY:
         if found := re.fullmatch(pattern, name):
             return found["writer"], found["by"] not in (None, found["writer"]), None
-    return None, bool(_FORGED_WORD.search(name)), None
+    return None, _says(_FORGERY, as_written), None

@@ -63,6 +63,18 @@ LAYOUTS = {
         "ada/1.csv, ada/forgery-1.csv, ada_forg/2.csv, ada/fake/3.csv, forget/1.csv",
         {"ada": "1 !3 !forgery-1 !2", "forget": "1"},
     ),
+    "kinds among other words": (
+        "ada/1.csv, ada/ForgedByBo/2.csv, ada/adaFake3.csv, bo_genuine/1.csv, bo_forged/2.csv",
+        {"ada": "1 !adaFake3 !2", "bo": "!2 1"},
+    ),
+    "kinds as letters": (
+        "ada/f1.csv, ada/g1.csv, bo/f1.csv, cy/F_G_1.csv",
+        {"ada": "!f1 g1", "bo": "f1", "cy": "F_G_1"},
+    ),
+    "sittings": (
+        "ada/2023-05-01/1.csv, ada/2024/2.csv, bo/visit1/1.csv, bo/visit2/2.csv",
+        {"ada": "1 2", "bo": "1 2"},
+    ),
     "corpus files in a bank's folders": (
         "ada/U1S1.TXT, ada/new.csv, ada/forgeries/U2S1.TXT, bo/1.csv, notes.txt",
         {"ada": "!U2S1 new U1S1", "bo": "1"},
@@ -75,9 +87,19 @@ def test_layouts(tmp_path, names, writers):
     assert listed(tmp_path, names.split(", ")) == writers
 
 
-def test_folders_of_genuine_and_forged_signatures_are_never_writers(tmp_path):
-    with pytest.raises(CorpusError, match="does not say whose it is"):
-        listed(tmp_path, ["genuine/a1.csv", "forged/a1.csv"])
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("genuine/a1.csv, forged/a1.csv", "does not say whose it is"),
+        ("GenuineData/a1.csv, ForgedData/a1.csv", "does not say whose it is"),
+        ("true/a1.csv, false/a1.csv", "does not say whose it is"),
+        ("genuine_2023/ada/1.csv, forged_2023/ada/1.csv", "one kind of signature"),
+        ("train/ada/1.csv, train/bo/1.csv", "may be writers or one writer's sittings"),
+    ],
+)
+def test_folders_of_a_kind_or_of_several_people_are_never_writers(tmp_path, names, cause):
+    with pytest.raises(CorpusError, match=cause):
+        listed(tmp_path, names.split(", "))
 
 
 def test_sittings_stay_in_step_when_a_file_is_unreadable(tmp_path):
