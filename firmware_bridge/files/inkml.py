@@ -35,6 +35,9 @@ UNITS = {"X": MM_PER, "Y": MM_PER, "T": {"s": 1000.0}, "OTx": DEGREES_PER, "OTy"
 
 # One character beyond ASCII can make every copy of a long text four times as large.
 MAX_WIDE_CHARACTERS = 2_000_000
+# Each character of a name costs several bytes once it is parsed.
+MAX_TAG_CHARACTERS = 1_000_000
+_TAG = re.compile(r"""<(?!!)(?:[^<>"']++|"[^"<]*+"|'[^'<]*+')*+""")
 # The parser copies a namespace into every name, and an attribute's default into every element.
 _MULTIPLIES = re.compile(
     r"""xmlns(?:[^=\s]{64}|[^=\s]*+\s*+=\s*+(?:"[^"]{128}|'[^']{128}))|<!ATTLIST|<!ELEMENT"""
@@ -108,9 +111,11 @@ def read_inkml(text: str, hints: Hints) -> Signature:
 
 
 def _parsed(text: str) -> Element:
-    limit(text.count("<"), 4 * MAX_STROKES, "tags")
-    limit(text.count("="), 6 * MAX_STROKES, "attributes")
+    limit(text.count("<"), 2 * MAX_STROKES, "tags")
+    limit(text.count("="), 2 * MAX_STROKES, "attributes")
     limit(text.count(","), MAX_ROWS, "points")
+    in_tags = sum(found.end() - found.start() for found in _TAG.finditer(text))
+    limit(in_tags, MAX_TAG_CHARACTERS, "characters in tags")
     if not text.isascii() or "&#" in text:
         limit(len(text), MAX_WIDE_CHARACTERS, "characters and is not plain ASCII")
     if _MULTIPLIES.search(text):
@@ -153,7 +158,6 @@ def _traces(document: InkmlDocument) -> list[_Piece]:
             may_hover=element.get("type") == "indeterminate",
         )
         traces.append(trace)
-        limit(len(traces), MAX_STROKES, "traces")
     return [trace for trace in traces if len(trace)]
 
 

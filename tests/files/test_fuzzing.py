@@ -71,6 +71,14 @@ HOSTILE_INKML = {
     "one point": lambda: filled("<ink><trace>", "1 ", "</trace></ink>"),
     "a wide character": lambda: filled(" <ink><trace>\U0001f600", "1 ", "</trace></ink>"),
     "a DTD": lambda: filled("<!DOCTYPE ink [<!ELEMENT ink (", "a|", "a)>]><ink/>"),
+    "long attributes": lambda: (
+        f'<ink xmlns:p="{"u" * 127}" ' + " ".join(f'p:a{n:0400}="b"' for n in range(19_000)) + "/>"
+    ),
+    "many names": lambda: (
+        f'<ink xmlns:p="{"u" * 127}">'
+        + "".join(f'<p:t{n} p:a{n}="b"/>' for n in range(19_900))
+        + f"<trace>{'1 ' * 3_900_000}</trace></ink>"
+    ),
     "a long namespace": lambda: (
         f'<ink xmlns="{"u" * 4_000_000}">{"".join(f"<a{n}/>" for n in range(100))}</ink>'
     ),
