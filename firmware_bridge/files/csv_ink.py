@@ -7,10 +7,10 @@ import numpy as np
 
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files import sheets
-from firmware_bridge.files.columns import device_name, is_number
+from firmware_bridge.files.columns import device_name
 from firmware_bridge.files.headings import names_a_position, read_headings
 from firmware_bridge.files.hints import Hints
-from firmware_bridge.files.tables import FLAGS, flag_from_words, table_signature
+from firmware_bridge.files.tables import read_words, table_signature
 from firmware_bridge.signature import Floats, Signature
 
 
@@ -52,9 +52,9 @@ def read_csv(text: str, header: sheets.HeaderRow, hints: Hints) -> Signature:
     device = _device(cells.pop("device", ())) or headings.corpus
     columns: dict[str, Floats] = {}
     for channel, column in cells.items():
-        if channel in FLAGS and (flag := flag_from_words(channel, column)):
-            columns |= flag
-        elif channel != "status" or any(map(is_number, column)):  # else it is somebody's notes
+        if (from_words := read_words(channel, column)) is not None:
+            columns |= from_words
+        else:
             name = header.names[headings.places[channel]]
             columns[channel] = sheets.column_numbers(name, column, lines, header.separator)
     as_written = table_signature(columns, hints, headings.mm_per_unit, device)

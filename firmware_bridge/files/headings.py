@@ -16,22 +16,35 @@ _TIME_UNITS = {
 }
 _COUNTERS = ("", "id", "number", "no", "nr", "num", "index", "idx", "count")
 
+
+def _flags(*names: str) -> tuple[str, ...]:
+    return tuple(start + name for start in ("", "is") for name in names)
+
+
 # Each channel's names, best first, as `key` spells them.
 NAMES = {
     **{
         channel: tuple(time + unit for time in _TIMES for unit in units)
         for channel, units in _TIME_UNITS.items()
     },
-    "stroke": tuple(word + end for word in ("stroke", "segment", "trace") for end in _COUNTERS),
-    "pen_down": ("pendown", "down", "isdown", "touch", "touching", "contact", "tip", "tipswitch"),
-    "pen_up": ("penup", "isup", "hover", "hovering", "inair"),
-    "status": (
-        *("penstatus", "penstate", "buttonstatus", "button", "buttons", "status", "state"),
-        *("action", "event", "eventtype", "phase"),
+    "stroke": (
+        *(word + end for word in ("stroke", "segment", "trace") for end in _COUNTERS),
+        *("pathid", "pathindex", "lineid"),
     ),
+    "pen_down": (
+        *_flags("pendown", "down", "touch", "touching", "contact", "incontact", "tip", "tipswitch"),
+        *_flags("onsurface", "drawing"),
+    ),
+    "pen_up": _flags("penup", "up", "hover", "hovering", "inair"),
+    # A browser's `button` tells only which one changed.
+    "status": (
+        *("penstatus", "penstate", "buttonstatus", "buttons", "button", "status", "state"),
+        *_flags("pen", "drag", "dragging"),
+    ),
+    "event": ("action", "event", "eventtype", "phase", "type"),
     "starts": ("newstroke", "strokestart", "startofstroke", "isstart"),
     "ends": ("endpts", "strokeend", "endofstroke", "eos", "isend"),
-    "pressure": ("pressure", "penpressure", "normalpressure", "press", "pres", "force"),
+    "pressure": ("pressure", "penpressure", "normalpressure", "press", "pres", "force", "p"),
     "tilt_x": ("tiltx", "xtilt"),
     "tilt_y": ("tilty", "ytilt"),
     "device": ("devicemodel",),

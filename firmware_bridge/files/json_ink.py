@@ -11,7 +11,7 @@ from firmware_bridge.files.columns import MAX_NUMBER, MAX_ROWS, MAX_STROKES, lim
 from firmware_bridge.files.headings import Headings, names_a_position, read_headings
 from firmware_bridge.files.hints import Hints
 from firmware_bridge.files.sheets import MAX_COLUMNS
-from firmware_bridge.files.tables import FLAGS, flag_from_words, table_signature
+from firmware_bridge.files.tables import read_words, table_signature
 from firmware_bridge.signature import Floats, Signature
 
 MAX_VALUES = 4 * MAX_ROWS
@@ -140,12 +140,11 @@ def _as_written(table: Table, headings: Headings, hints: Hints) -> Signature:
         limit(len(values), MAX_ROWS, "points")
         if channel == "device" or all(value is None for value in values):
             continue
-        if channel == "pressure":
+        if channel in ("pressure", "starts", "ends"):  # Points may leave out a zero.
             values = [value or 0 for value in values]
-        if channel in FLAGS and all(isinstance(value, str) for value in values):
-            columns |= flag_from_words(channel, values) or {channel: _numbers(name, values)}
-        else:
-            columns[channel] = _numbers(name, values)
+        are_words = all(isinstance(value, str) for value in values)
+        from_words = read_words(channel, values) if are_words else None
+        columns |= {channel: _numbers(name, values)} if from_words is None else from_words
     return table_signature(columns, hints, headings.mm_per_unit)
 
 

@@ -46,7 +46,7 @@ def read_rows(text: str, start: re.Match[str], hints: Hints) -> tuple[Signature,
     x, y, clock, status = table.T[:4]
     # The status's lowest bit is the tip, and the others are the barrel's buttons.
     columns = {"x": x, "y": y, "t": clock, "status": status % 2}
-    if (status % 1).any() or not 0 <= status.min() <= status.max() < 8:
+    if not _is_status(status):
         raise UnusableSignature(
             "the fourth column is not a pen's status; add a header line that names the columns"
         )
@@ -61,6 +61,12 @@ def read_rows(text: str, start: re.Match[str], hints: Hints) -> tuple[Signature,
     # Pen angles and a count line come from tablets' programs, and bare rows from phones'.
     from_tablet = is_counted or "pressure" in columns
     return hints.upright(table_signature(columns, hints), "up" if from_tablet else "down"), "rows"
+
+
+def _is_status(column: Floats) -> bool:
+    """It holds three bits, and does not count up as the numbers of strokes do."""
+    counts_up = np.ptp(column) > 1 and np.isin(np.diff(column), (0, 1)).all() and len(column) > 8
+    return bool(np.isin(column, range(8)).all() and not counts_up)
 
 
 def _untimed(table: Floats) -> Floats:

@@ -69,6 +69,10 @@ STEADY, X = [0, 10, 20, 30, 40, 50], [1, 2, 3, 7, 8, 9]
         ("EndPts", ["FALSE", "FALSE", "TRUE"] * 2),
         ("button", [0, 1, 1, 0, 1, 1]),
         ("stroke", [0, 1, 1, 0, 1, 1]),
+        ("path_id", [0, 0, 0, 1, 1, 1]),
+        ("drag", ["false", "true", "true"] * 2),
+        ("action", ["ACTION_DOWN", "ACTION_MOVE", "ACTION_UP"] * 2),
+        ("type", ["touchstart", "touchmove", "touchmove"] * 2),
     ],
 )
 def test_strokes_under_their_usual_names(name, marks):
@@ -81,6 +85,15 @@ def test_strokes_under_their_usual_names(name, marks):
         ("pen_status", [1, 0, 0, 0, 1, 1]),
         ("penDown", ["true", "false", "false", "false", "true", "true"]),
         ("pen_up", [0, 1, 1, 1, 0, 0]),
+        *((name, [1, 0, 0, 0, 1, 1]) for name in ("is_pen_down", "isDrawing", "on_surface", "pen")),
+        ("button,buttons", ["0,1", "0,0", "0,0", "0,0", "0,1", "0,1"]),
+        ("button,event", ["0,down", "0,up", "0,move", "0,move", "0,down", "0,move"]),
+        ("state", ["contact", "hover", "hover", "hover", "contact", "contact"]),
+        ("state", ["down", "in-air", "in-air", "in-air", "down", "down"]),
+        ("stroke_id", [0, -1, -1, -1, 1, 1]),
+        ("stroke", [1, 0, 0, 0, 2, 2]),
+        ("stroke,pressure", ["1,.5", "1,0", "1,0", "1,0", "2,.4", "2,.3"]),
+        ("status,p", ["1,.5", "2,0", "2,0", "2,0", "1,.4", "1,.3"]),
         (
             "event",
             ["pointerdown", "pointerup", "pointermove", "pointermove", "pointerdown", "move"],
@@ -98,6 +111,26 @@ def test_an_ambiguous_flag_names_the_option_that_settles_it():
         parse(text)
     assert_holds(parse(text, zero_flag="start"), x=X, stroke_starts=[0, 2])
     assert_holds(parse(text, zero_flag="hover"), x=[1, 2, 7, 8, 9], stroke_starts=[0, 2])
+
+
+def test_a_light_sample_in_a_numbered_stroke_is_ink():
+    ink = parse(table("t,x,y,stroke,pressure", STEADY, X, X, [1, 1, 1, 2, 2, 2], [0, 1, 0] * 2))
+    assert_holds(ink, x=X, stroke_starts=[0, 3])
+
+
+@pytest.mark.parametrize(
+    ("header", "marks", "cause"),
+    [
+        ("x,y,t,pen_down", [1, *[0] * 9] * 3, "new_stroke or end_of_stroke"),
+        ("x,y,t,stroke", range(30), "every stroke would be one point"),
+        ("x,y,t,state", [0] * 12 + [1] * 6 + [0] * 12, "--zero-flag hover, or name the column"),
+        ("30", [0] * 10 + [1] * 10 + [2] * 10, "not a pen's status"),
+    ],
+)
+def test_a_column_that_would_throw_away_the_ink_is_refused(header, marks, cause):
+    text = table(header, range(30), range(30), range(0, 300, 10), marks)
+    with pytest.raises(UnusableSignature, match=cause):
+        parse(text if "," in header else text.replace(",", " "))
 
 
 def test_hover_in_svc2004s_layout_at_its_rate_is_still_hover():
