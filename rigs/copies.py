@@ -72,6 +72,19 @@ def cut(ink: Signature, rng: Generator) -> Signature:
     return replace(kept, t=np.maximum.accumulate(kept.t - gap * (np.arange(len(kept)) >= start)))
 
 
+def closed_up(ink: Signature, rng: Generator) -> Signature:
+    """Without 5 to 20% of its samples, and with the rest moved up so that no gap shows."""
+    length = round(rng.uniform(0.05, LARGEST_CUT) * len(ink))
+    start = rng.integers(len(ink) - length)
+    kept = rows_of(ink, np.delete(np.arange(len(ink)), slice(start, start + length)))
+    follows = np.arange(len(kept)) >= start
+    t, x, y = (
+        getattr(kept, name) - follows * np.diff(getattr(ink, name)[[start, start + length]])
+        for name in "txy"
+    )
+    return replace(kept, t=np.maximum.accumulate(t), x=x, y=y)
+
+
 def added_to(ink: Signature, rng: Generator) -> Signature:
     """With a flourish of 5 to 30% of its samples, before it, after it or anywhere between."""
     length = max(round(rng.uniform(0.05, LARGEST_ADDITION) * len(ink)), 1)
@@ -157,6 +170,7 @@ def short(ink: Signature, _: Generator) -> Signature:
 
 DISGUISES: dict[str, Disguise] = {
     "cut": cut,
+    "cut and closed up": closed_up,
     "added to": added_to,
     "re-timed": retimed,
     "cut, added to and re-timed": in_turn(cut, added_to, retimed, moved),

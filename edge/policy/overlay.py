@@ -2,12 +2,14 @@
 
 Each earlier signature is a row of POINTS points, split into PARTS parts. Each part is looked for
 along the whole probe at several speeds, so a cut or an addition spoils only the parts that it
-touches. One affine map must then carry the probe onto all the parts at once.
+touches. One affine map must then carry the probe onto all the parts: first as they lie, and then
+loose, each free to shift, as when a cut has been closed up or a stroke moved aside.
 
 Points are complex numbers, x + iy. A clock runs from 0 to 1 over a signature's ink. A map is
 three complex numbers: what a step along x, a step along y and the origin become.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +58,7 @@ class Misfits(NamedTuple):
     shape: Floats  # from the probe's path
     motion: Floats  # from where the probe is at that moment, under a smooth change of speed
     scale: Floats  # of the map, which scales the probe's noise too
+    detail: Floats  # the share of its points that differ: below 1 if it had few samples
 
 
 def _windows() -> Indices:
@@ -75,29 +78,59 @@ _STEPS = np.arange(PATH_STEPS)
 _OUTLINE = np.linspace(0, PATH_STEPS - 1, POINTS).astype(np.intp)
 # From its part's window, a point may slide about as far as to its neighbour, in strides of three.
 _SLIDES = np.arange(-15, 16, 3)
+_MEAN = np.full(PART_POINTS, 1 / PART_POINTS + 0j)
+# (shifts, POINTS): the points that move together.
+_NO_SHIFTS, _PART_SHIFTS = np.empty((0, POINTS)), np.eye(PARTS).repeat(PART_POINTS, axis=1)
 
 
-def overlay(probe: Points, probe_clock: Floats, earlier: Points, clocks: Floats) -> Misfits:
-    """Fit the probe's samples to those of the (signatures, POINTS) that are most like them."""
+def overlay(
+    probe: Points, probe_clock: Floats, earlier: Points, clocks: Floats
+) -> tuple[Misfits, Misfits]:
+    """Fit the probe's samples to those of the (signatures, POINTS) that are most like them.
+
+    Return the misfits with the parts as they lie, and with the parts loose.
+    """
     path = np.interp(_STEPS / (PATH_STEPS - 1), probe_clock, probe)
     windows, earlier = path[_WINDOWS], _turned_towards(path, earlier)
     matched, maps = _match_by_shape(windows, earlier)
-    flat_windows = _flat(windows)
+    fixed, loose = (
+        _misfits(path, *_shortlist(path, windows, matched, maps, earlier, clocks, frame), shifts)
+        for frame, shifts in ((_as_they_lie, _NO_SHIFTS), (_each_centred, _PART_SHIFTS))
+    )
+    return fixed, loose
+
+
+def _shortlist(
+    path: Points,
+    windows: Points,
+    matched: Points,
+    maps: Points,
+    earlier: Points,
+    clocks: Floats,
+    frame: Callable[[Points], Points],
+) -> tuple[Points, Floats, Points, Indices]:
+    """The signatures that fit best within `frame`, their clocks, maps, and steps on the path."""
+    flat_windows, earlier, matched = _flat(frame(windows)), frame(earlier), frame(matched)
     for count in (LONGLIST, SHORTLIST):
-        maps = _fit(
-            matched, earlier, _weights(_squared(_mapped(maps, matched) - earlier), ROUGH_DISTANCE)
-        )
+        gaps = frame(_mapped(maps, matched) - earlier)
+        maps = _fit(matched, earlier, _weights(_squared(gaps), ROUGH_DISTANCE))
         distances = np.sort(_squared(_mapped(maps, matched) - earlier))[:, :KEPT_POINTS]
         # On the probe's scale, or lines and dots would crowd the original off the list.
         least, _ = _stretches(maps)
         nearest = np.argsort(-least.clip(max=1) / np.sqrt(distances.sum(axis=1) + 1e-6))[:count]
         earlier, clocks, maps = earlier[nearest], clocks[nearest], maps[nearest]
         placed = _match_by_place(flat_windows, earlier, maps)
-        matched = path[placed]
+        matched = frame(path[placed])
+    # Loose parts go to where they were found.
+    return earlier + _mapped(maps, path[placed]) - _mapped(maps, matched), clocks, maps, placed
 
+
+def _misfits(
+    path: Points, earlier: Points, clocks: Floats, maps: Points, placed: Indices, shifts: Floats
+) -> Misfits:
     moments = _nearest_moments(_mapped(maps, path), earlier, placed)
     for _ in range(REFITS):
-        maps = _refit(path, moments, earlier, maps)
+        maps, earlier = _refit(path, moments, earlier, maps, shifts)
         moments = _nearest_moments(_mapped(maps, path), earlier, placed)
     on_time = _on_time(moments, clocks, path, maps, earlier)
 
@@ -107,7 +140,18 @@ def overlay(probe: Points, probe_clock: Floats, earlier: Points, clocks: Floats)
         np.where(is_sound, _misfit(_mapped(maps, points), earlier, moments), np.inf)
         for points in (np.interp(moments, _STEPS, path), on_time)
     )
-    return Misfits(shape, motion, (least + most) / 2)
+    detail = (np.count_nonzero(np.abs(np.diff(earlier)) > 1e-9, axis=1) + 1) / POINTS
+    return Misfits(shape, motion, (least + most) / 2, detail)
+
+
+def _as_they_lie(points: Points) -> Points:
+    return points
+
+
+def _each_centred(points: Points) -> Points:
+    parts = points.reshape(-1, PART_POINTS)
+    centred: Points = parts - (parts @ _MEAN)[:, None]
+    return centred.reshape(points.shape)
 
 
 def _turned_towards(path: Points, earlier: Points) -> Points:
@@ -197,20 +241,23 @@ def _misfit(matched: Points, earlier: Points, moments: Floats) -> Floats:
     return np.where(coverage >= LEAST_COVERAGE, misfit, np.inf)
 
 
-def _refit(path: Points, moments: Floats, earlier: Points, maps: Points) -> Points:
-    """Maps that bring the path nearer to the points. Sliding along the path costs little."""
+def _refit(
+    path: Points, moments: Floats, earlier: Points, maps: Points, shifts: Floats
+) -> tuple[Points, Points]:
+    """Better maps, and the points shifted to suit them. Sliding along the path costs little."""
     matched = np.interp(moments, _STEPS, path)
     gaps = earlier - _mapped(maps, matched)
     heading = _mapped(maps, np.interp(moments + 1, _STEPS, path)) - (earlier - gaps)
     across = 1j * np.exp(1j * np.angle(heading))
     distances = _squared(gaps)
     weights = _weights(distances, 2 * np.sqrt(np.sort(distances)[:, POINTS // 2, None]) + 1e-3)
-    # How far each of a map's six numbers moves each point across the path.
-    slopes = _terms(matched)[:, :, None] * np.stack([across.real, across.imag], axis=1)[:, None]
+    # How far each number of a map or a shift moves each point across the path.
+    terms = np.concatenate([_terms(matched), np.tile(shifts, (len(maps), 1, 1))], axis=1)
+    slopes = terms[:, :, None] * np.stack([across.real, across.imag], axis=1)[:, None]
     wanted = (gaps * across.conj()).real[..., None]
-    change = _least_squares(slopes.reshape(-1, 6, POINTS), wanted, weights, damping=1e-3)
-    refitted: Points = maps + change[..., 0].view(np.complex128)
-    return refitted
+    solved = _least_squares(slopes.reshape(len(maps), -1, POINTS), wanted, weights, damping=1e-3)
+    change = solved[..., 0].view(np.complex128)
+    return maps + change[:, :3], earlier - change[:, 3:] @ shifts
 
 
 def _fit(matched: Points, earlier: Points, weights: Floats) -> Points:
@@ -241,7 +288,7 @@ def _stretches(maps: Points) -> tuple[Floats, Floats]:
 
 def _shapes(runs: Points) -> tuple[Points, Points, Floats]:
     """Runs of points without their place and size, then those two."""
-    centres = runs @ np.full(PART_POINTS, 1 / PART_POINTS + 0j)
+    centres = runs @ _MEAN
     centred = runs - centres[..., None]
     sizes = np.sqrt(_squared(centred) @ np.ones(PART_POINTS)) + 1e-3
     return centred * (1 / sizes[..., None]), centres, sizes

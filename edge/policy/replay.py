@@ -2,7 +2,7 @@
 
 Nobody draws the same line twice, and nobody repeats a movement. A copy keeps its original's line
 whatever is done to its timing, and under noise it still keeps the movement. So the probe is laid
-over the earlier traces, and both kinds of misfit are compared with the least that a hand leaves.
+over the earlier traces, and each kind of misfit is compared with the least that a hand leaves.
 """
 
 from collections.abc import Sequence
@@ -19,10 +19,12 @@ from firmware_bridge.signature import Floats, Signature
 # within 0.004 in shape.
 LEAST_SHAPE_DIFFERENCE = 0.005
 LEAST_MOTION_DIFFERENCE = 0.008
+# The geometric mean of both, with each part free to shift. No two signatures came within 0.005.
+LEAST_LOOSE_DIFFERENCE = 0.0035
 # How much of the probe's own noise a copy may show besides. A noisy path passes near many points,
 # so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
-SHAPE_NOISE = 0.45
-MOTION_NOISE = 1.25
+SHAPE_NOISE = 0.4
+MOTION_NOISE = 1.15
 
 # In usual steps. A longer rest is cut to this, since some pens report it and others are silent.
 LONGEST_STEP = 5
@@ -88,11 +90,13 @@ def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     if not earlier:
         return np.inf
     points, clock, strokes = _ink(signature)
-    misfits = overlay(points, clock, *_decoded([*dict.fromkeys(earlier)]))
-    noise = misfits.scale * _noise(points, strokes)
-    shape = misfits.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
-    motion = misfits.motion / np.hypot(LEAST_MOTION_DIFFERENCE, MOTION_NOISE * noise)
-    return float(min(shape.min(), motion.min()))
+    fixed, loose = overlay(points, clock, *_decoded([*dict.fromkeys(earlier)]))
+    # Few samples fit by chance, and a quick hand among them looks like noise.
+    noise = _noise(points, strokes) * fixed.scale * fixed.detail
+    shape = fixed.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
+    motion = fixed.motion / np.hypot(LEAST_MOTION_DIFFERENCE, MOTION_NOISE * noise)
+    parts = np.sqrt(loose.shape * loose.motion) / (LEAST_LOOSE_DIFFERENCE * loose.detail)
+    return float(min(shape.min(), motion.min(), parts.min()))
 
 
 def _ink(signature: Signature) -> tuple[Points, Floats, Indices]:

@@ -45,6 +45,12 @@ def test_on_real_signatures(shared, corpus):
     assert min(counts[kind] for kind in EDITS | NOISY) >= 0.99 * copied
 
 
+@pytest.mark.system
+def test_real_signatures_of_few_samples_are_not_taken_for_copies(shared):
+    writers = genuine_signatures(shared / "corpora/susig/VisualSubCorpus")
+    assert not flagged([[TABLETS["coarse"](ink, None) for ink in w] for w in writers], {})
+
+
 def test_a_copy_is_found_among_many_traces_wherever_it_is_cut():
     takes = [SyntheticWriter(3).sign(take=take) for take in range(45)]
     traces, ink = [*map(Trace.of, takes)], takes[20]
@@ -53,6 +59,11 @@ def test_a_copy_is_found_among_many_traces_wherever_it_is_cut():
         assert is_replay(rows_of(ink, np.delete(rows, slice(start, start + fifth))), traces), start
     assert is_replay(rows_of(ink, rows[fifth // 2 : -fifth // 2]), traces)
     assert not is_replay(SyntheticWriter(3).sign(take=45), traces)
+
+
+def test_a_copy_is_found_when_its_cut_is_closed_up():
+    writers = [[SyntheticWriter(n).sign(take=take) for take in range(5)] for n in range(6)]
+    assert flagged(writers, {"closed": DISGUISES["cut and closed up"]}) == {"closed": 30}
 
 
 def drawn(points):
