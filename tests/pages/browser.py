@@ -132,7 +132,7 @@ def touch(page, phase, *places, time=None):
     devtools(page).send("Input.dispatchTouchEvent", event | ({"timestamp": time} if time else {}))
 
 
-def draw(page, signature, *, by="pen", every=8):
+def draw(page, signature, *, by="pen", every=4):
     """Write on the browser's pad with a pen or a finger, at the signature's own times."""
     canvas = page.locator("#pad")
     expect(canvas).to_have_class("drawable")
@@ -145,7 +145,10 @@ def draw(page, signature, *, by="pen", every=8):
         + scale * (signature.x - signature.x.min() - np.ptp(signature.x) / 2)
     )
     y = box["y"] + 0.1 * box["height"] + scale * (signature.y.max() - signature.y)
-    times = page.evaluate("Date.now() / 1000") - signature.t[-1] + signature.t
+    # The events are dated in the past, and a page gives any from before it opened the time 0.
+    page.wait_for_function("(age) => performance.now() > age", arg=1000 * (signature.t[-1] + 0.5))
+    now = page.evaluate("performance.timeOrigin + performance.now()") / 1000
+    times = now - signature.t[-1] + signature.t
     for stroke in signature.strokes:
         first, *rest = indices = range(len(signature))[stroke]
         for phase, n in [(0, first), *((1, n) for n in rest[every - 1 :: every]), (2, indices[-1])]:

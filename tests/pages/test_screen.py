@@ -37,6 +37,9 @@ SLOW_EVENTS = """{
     };
 }"""
 
+CLEAR_AFTER_TWO_SECONDS = """() => /Checking in 0:0[1-3]/.test(document.body.innerText)
+    && !document.getElementById("clear").click()"""
+
 
 @pytest.fixture
 def screen(daemon, open_page):
@@ -138,6 +141,7 @@ def test_a_pen_writes_beside_a_resting_palm(daemon, screen, customer):
     ink = sent_ink(screen)
     assert len(ink.strokes) == len(later(0).strokes)
     assert ink.pressure is not None
+    assert ink.t[-1] == pytest.approx(later(0).t[-1], abs=0.02)  # the pen's times, not the page's
 
 
 def test_a_reply_that_overtakes_the_events_leaves_the_pad_closed(daemon, screen):
@@ -252,8 +256,7 @@ def test_a_bad_start_on_a_tablet_can_be_cleared(kiosk, state, pad, open_page):
         session = daemon.integrator.start("verify", "ada")
         write(screen, pad, later(0))
         # By now the first release had judged it.
-        screen.wait_for_function("() => /Checking in 0:0[1-3]/.test(document.body.innerText)")
-        screen.keyboard.press("Backspace")
+        screen.wait_for_function(CLEAR_AFTER_TWO_SECONDS)
         shows(screen, "Sign on the tablet")
         assert not screen.evaluate(INKED)
         assert daemon.integrator.get(session)["state"] == "signing"
