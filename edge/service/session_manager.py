@@ -87,11 +87,17 @@ class SessionManager:
         """Somebody is at the keypad, so a session that they do not start is not theirs."""
         self._occupied_until = time.monotonic() + STILL_THERE_S
 
-    def confirm(self, session: Session, question: Question) -> None:
+    def confirm(self, session: Session, question: Question, *, legible: bool) -> None:
         """Take the screen's answer. Raises Conflict unless this is what the session asks now."""
-        if session.question != question:
+        if session.question != question or session.error:
             raise Conflict(f"the session does not ask about the {question} now")
-        session.questions.remove(question)
+        if legible:
+            session.questions.remove(question)
+        else:
+            session.error = PenproofError(
+                f"the screen cannot show the {question}: it is too wide to be read there, "
+                "or the kiosk lacks a font for one of its characters"
+            )
         self._renew_time_limit(session)
 
     async def submit(self, session: Session, hand_in: Callable[[Pad], None]) -> None:
@@ -206,6 +212,8 @@ class SessionManager:
     async def _await_answers(self, session: Session) -> None:
         self._renew_time_limit(session)
         while session.questions and not session.cancelled_by:
+            if session.error:
+                raise session.error
             if (left_s := session.expires_at - time.monotonic()) <= 0:
                 raise CaptureTimeout("the screen did not confirm in time")
             await asyncio.wait([self._change], timeout=left_s)

@@ -33,6 +33,8 @@ MIXED = [
     "To شركة 2027-01-0042",
     "חשבון DE89 3704 0044",
     "المبلغ -1,250.00",
+    "رقم ٢٠٢٧-٠١-٠٠٤٢",
+    "חשבון 12\u200f 34 56",
 ]
 
 
@@ -74,14 +76,34 @@ def test_a_summary_shows_whole_as_text_and_keeps_its_numbers_in_order(daemon, cu
     shows(screen, "Sign in the box", "summary-mixed")
     assert lines.all_text_contents() == MIXED
     numbers = ["<b>Pay</b>", "2027-01-0042", "2027-01-0042", "DE89 3704 0044", "-1,250.00"]
-    for line, number in zip(lines.all(), numbers, strict=True):
-        assert number in line.evaluate(AS_DRAWN)
+    for line, number in zip(lines.all(), [*numbers, "٢٠٢٧-٠١-٠٠٤٢", "12 34 56"], strict=True):
+        assert number in line.evaluate(AS_DRAWN).replace("\u200f", "")
     daemon.integrator.post(f"{session}/cancel")
 
     longest = [f"Line {number:02}: pay EUR 1,250.00 to account 0532013000." for number in range(12)]
     daemon.integrator.start("verify", customer, summary="\n".join(longest))
     shows(screen, longest[-1], "summary-longest")
     assert lines.last.evaluate("(line) => parseFloat(getComputedStyle(line).fontSize)") >= 13
+
+
+def test_a_summary_that_cannot_be_read_is_never_signed(daemon, customer, open_page):
+    screen = screen_of(daemon, open_page)
+    capitals = "\n".join(["PAY MOHAMMED WAWRZYNOWICZ EUR 12,500.00 ON MONDAY"] * 12)
+    widest = capitals, "\n".join(["one long line " * 41, *"0123456789A"])
+    for number, summary in enumerate(
+        [*widest, "ชำระ\u2003भुगतान\u00a0ግብር ₹€\nدفع إلى أَحْمَد\nỄ Ậ ที่นี่ ผู้ใหญ่"]
+    ):
+        session = daemon.integrator.start("verify", customer, summary=summary)
+        shows(screen, summary.splitlines()[0])
+        shows(screen, "Sign in the box", f"summary-wide-{number}")
+        daemon.integrator.post(f"{session}/cancel")
+
+    in_no_font, too_wide = "Pay \U00030000", "\ufdfd" * 600
+    for summary in (in_no_font, too_wide):
+        session = daemon.integrator.start("verify", customer, summary=summary)
+        ended = daemon.integrator.get(f"{session}?wait_s=20")
+        assert ended["state"] == "failed"
+        assert "the screen cannot show the summary" in ended["error"]
 
 
 def test_an_enrolment_waits_for_consent_and_the_log_keeps_which(state, open_page):
@@ -125,7 +147,7 @@ def test_a_payment_is_ruled_on_exported_held_and_outlives_an_erasure(
         draw(screen, later(0))
         press(screen, "Done")
         press(console, "Review")
-        shows(console, "The customer was shown", "console-referral-summary")
+        shows(console, "Signed for", "console-referral-summary")
         rule(console, "accept", "Passport checked")
         shows(console, "The referral was accepted")
         expect(console.locator("#mine")).to_contain_text(re.compile("Accepted.*accepted by teller"))

@@ -44,6 +44,7 @@ class SelfService(Struct, forbid_unknown_fields=True):
 
 class ScreenAnswer(Struct, forbid_unknown_fields=True):
     question: Question
+    legible: bool = True
 
 
 class Wait(Struct, forbid_unknown_fields=True):
@@ -123,8 +124,11 @@ async def get_session(call: Call, session_id: str, query: Wait) -> SessionView:
 
 @routes("POST /v1/sessions/{session_id}/confirm", "screen")
 async def confirm(call: Call, session_id: str, body: ScreenAnswer) -> None:
-    """Answer the session's `question` with yes. No ink is taken until none is left."""
-    call.sessions.confirm(_find(call, session_id), body.question)
+    """Answer the session's `question` with yes. No ink is taken until none is left.
+
+    With `legible` false, the screen cannot show the summary or the consent, and the session fails.
+    """
+    call.sessions.confirm(_find(call, session_id), body.question, legible=body.legible)
 
 
 @routes("POST /v1/sessions/{session_id}/extend", "screen")

@@ -32,7 +32,7 @@ const TONES = { accept: "good", enrolled: "good", refer: "doubt", reject: "bad",
 
 export const toneOf = (ending) => TONES[ending] ?? "calm";
 
-const RIGHT_TO_LEFT = String.raw`[\p{L}&&[\p{sc=Arab}\p{sc=Hebr}\p{sc=Syrc}\p{sc=Thaa}\p{sc=Nkoo}\p{sc=Adlm}\u0640]]`;
+const RIGHT_TO_LEFT = String.raw`[\p{L}&&[\p{sc=Arab}\p{sc=Hebr}\p{sc=Syrc}\p{sc=Thaa}\p{sc=Nkoo}\p{sc=Adlm}\p{sc=Rohg}\p{sc=Mand}\p{sc=Samr}\u0640]]`;
 const LEFT_TO_RIGHT = String.raw`[[\p{L}--${RIGHT_TO_LEFT}]\p{Nd}]`;
 const STARTS_RIGHT_TO_LEFT = new RegExp(String.raw`^\P{L}*${RIGHT_TO_LEFT}`, "v");
 const LEFT_TO_RIGHT_RUN = new RegExp(
@@ -41,10 +41,11 @@ const LEFT_TO_RIGHT_RUN = new RegExp(
 );
 
 // One line of somebody's text, in its own direction. Beside Arabic letters a browser would show
-// 2027-01-0042 as 0042-01-2027, so each run of digits and other letters is set apart.
+// 2027-01-0042 as 0042-01-2027, so each run of digits and other letters is set apart, and drawn
+// strictly in order: Arabic-Indic digits, or a direction mark, would still swap its groups.
 export function Line({ text, tag = "bdi" }) {
-  const parts = text.split(LEFT_TO_RIGHT_RUN).map((part, index) => (index % 2 ? html`<bdi dir="ltr">${part}</bdi>` : part));
+  const parts = text.split(LEFT_TO_RIGHT_RUN).map((part, index) => (index % 2 ? html`<bdo dir="ltr">${part}</bdo>` : part));
   return html`<${tag} dir=${STARTS_RIGHT_TO_LEFT.test(text) ? "rtl" : "ltr"}>${parts}<//>`;
 }
 
-export const Lines = ({ text }) => html`<div class="lines">${text.split("\n").map((line) => html`<${Line} tag="p" text=${line} />`)}</div>`;
+export const Lines = ({ text }) => html`<div class="lines">${text.replace(/\r?\n$/, "").split(/\r?\n/).map((line) => html`<${Line} tag="p" text=${line} />`)}</div>`;

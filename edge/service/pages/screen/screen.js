@@ -1,9 +1,9 @@
 // The signing screen. It draws the state that the daemon sends, and decides nothing.
 
-import { Api, heldToken, holdToken, isOpen } from "../api.js";
+import { Api, heldToken, holdToken } from "../api.js";
 import { Pad } from "../pad.js";
 import { fromDaemon, html, loadTexts, render, t, toneOf } from "../view.js";
-import { fitTexts } from "./fit.js";
+import { fitTexts, isLegible } from "./fit.js";
 import { Keypad } from "./keypad.js";
 import { Cross, pressTapped, windowShape } from "./pen.js";
 import { Button, Connect, Consent, countdown, inTime, maskedId, Message, Signing } from "./views.js";
@@ -228,9 +228,18 @@ function onState(kiosk) {
   draw();
   if (!was) reportArea();
   pressTapped(kiosk.tablet?.taps ?? [], !was);
-  // The summary is drawn by now, and the daemon takes ink once it knows that.
-  const summaryShown = session?.question === "summary" && state.view === "signing";
-  if (summaryShown) reportArea().then(() => isOpen(state.kiosk?.session) && send("POST", `/v1/sessions/${session.id}/confirm`, { question: "summary" }));
+  if (session?.question) reportSheet(session);
+}
+
+// The daemon takes ink once it hears that the summary is drawn. The record will vouch for that
+// text, as for a consent's, so one that cannot be read here ends the session.
+async function reportSheet({ id, question }) {
+  const sheet = document.querySelector(".shown .sheet");
+  if (!sheet) return;
+  const legible = isLegible(sheet);
+  if (legible && question === "consent") return; // that is for the customer to answer
+  await reportArea();
+  send("POST", `/v1/sessions/${id}/confirm`, { question, legible });
 }
 
 function onLost(refused) {
