@@ -104,6 +104,7 @@ def test_nothing_moves_under_the_pointer_and_a_ruling_is_confirmed(daemon, custo
     assert button(north, "Reject").bounding_box() == place
     north.mouse.dblclick(place["x"] + 5, place["y"] + 5)
     shows(north, f"Reject the signature of {customer}?", "console-ruling")
+    expect(north.get_by_label("Reason")).to_be_focused()
     press(north, "Reject the signature")  # with no reason
     assert daemon.teller.get(f"/v1/customers/{customer}")["open_referrals"]
     north.get_by_label("Reason").fill("No proof of identity")

@@ -34,7 +34,11 @@ def test_a_newcomer_enrols_signs_and_forges(address, open_page, size, by):
         shows(page, "an accept needs", state)
         return float(re.search(r"Score (\S+);", page.locator("#verdict").inner_text())[1])
 
-    for number in range(3):
+    sign(references()[0])
+    shows(page, "Signature 2 of 3")
+    sign(references()[0])
+    shows(page, "came twice", "demo-refused")
+    for number in (1, 2):
         shows(page, f"Signature {number + 1} of 3")
         sign(references()[number], "demo-enrol" if number == 1 else None)
     shows(page, "You are enrolled", "demo-enrolled")

@@ -2,12 +2,17 @@
 
 import re
 
+import msgspec
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 from playwright.sync_api import expect
 
 from edge.policy import acts
 from edge.policy.names import customer_digest
 from edge.policy.records import Record
+from edge.store.ledger import roster_file
+from edge.store.roster import Roster
 from edge.store.sync_status import StickProgress, exchanging, show_progress, show_unmounted
 from firmware_bridge.synthetic import SyntheticWriter
 from rigs.daemons import UPLOADS, Daemon
@@ -23,14 +28,19 @@ def test_a_teller_sees_both_enrolments_of_a_conflict_and_keeps_one(kiosk, state,
         console, colleague = (console_of(daemon, open_page) for _ in range(2))
         shows(console, "ada")
         impostor = [SyntheticWriter(7).sign(take=take) for take in range(3)]
-        elsewhere = acts.new_enrolment("ada", impostor, "tablet", acts.Origin("5f3a90c1", 1.8e9))
+        key = Ed25519PrivateKey.generate().public_key()
+        line = key.public_bytes(Encoding.OpenSSH, PublicFormat.OpenSSH).decode()
+        roster = Roster().adding("harbour-street", line)
+        roster_file(state).write_bytes(msgspec.json.encode(roster))
+        origin = acts.Origin(roster.named("harbour-street").id, 1.8e9)
+        elsewhere = acts.new_enrolment("ada", impostor, "tablet", origin)
         kiosk.store.merge(acts.enrol(Record(customer_digest("ada")), elsewhere), actor="pack")
         kiosk.store.audit.append("imported", actor="pack")
         for page in (console, colleague):
             press(page, "ada In conflict")
             expect(page.locator("figure")).to_have_count(5 + 3)
-        shows(console, "Enrolled at 5f3a90c1", "console-conflict")
-        press(colleague.locator(".heading", has_text="5f3a90c1"), "Keep this one")
+        shows(console, "Enrolled at harbour-street", "console-conflict")
+        press(colleague.locator(".heading", has_text="harbour-street"), "Keep this one")
         press(console.locator(".heading", has_text="this kiosk"), "Keep this one")
         press(console, "Keep this enrolment")
         shows(console, "The conflict is ended")

@@ -38,7 +38,7 @@ class KioskView(Struct, frozen=True):
 async def follow_events(call: Call) -> web.StreamResponse:
     """Follow the kiosk's state and live ink, as server-sent events.
 
-    `state` comes first, on every change and at least every ten seconds. It holds `tablet`,
+    `state` comes first, on every change and at least every three seconds. It holds `tablet`,
     `self_service`, `busy` and `session`. `ink` holds points as `[x, y, pressure, starts_stroke]`,
     with x and y from 0 to 1 from the top left; a change of the session's `id` or `turn` wipes them.
     Ink goes to the screen and to the caller that started the session.

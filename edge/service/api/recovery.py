@@ -3,6 +3,7 @@
 import asyncio
 from datetime import datetime
 from itertools import islice
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,6 +13,8 @@ from edge.kiosk.setting_time import set_time
 from edge.service.pictures import Picture, picture
 from edge.service.routing import Call, Routes
 from edge.store.clock import iso_time
+from edge.store.roster import current_members
+from firmware_bridge import PenproofError
 
 routes = Routes()
 
@@ -25,6 +28,7 @@ class EnrolmentView(lookup.ActSummary, frozen=True):
 class ConflictView(Struct):
     enrolments: list[EnrolmentView]
     erasures: list[lookup.ActSummary]
+    kiosk_names: dict[str, str]  # by ID, as far as the roster has them
 
 
 class Choice(Struct, forbid_unknown_fields=True):
@@ -61,6 +65,7 @@ async def view_conflict(call: Call, customer_id: str) -> ConflictView:
                 for each in record.candidates
             ],
             [lookup.ActSummary(e.id, iso_time(e.at), e.kiosk) for e in record.erasures],
+            _kiosk_names(call.kiosk.state),
         )
 
     return await call.store_thread.run(look)
@@ -83,3 +88,10 @@ async def state_caught_up(call: Call) -> None:
 async def correct_clock(call: Call, body: TrueTime) -> None:
     """Confirm or correct the kiosk's time. The audit log notes the change."""
     await call.store_thread.run(set_time, call.kiosk.store, body.time, actor=call.caller.actor)
+
+
+def _kiosk_names(state: Path) -> dict[str, str]:
+    try:
+        return {member.id: name for name, member in current_members(state).items()}
+    except PenproofError:  # a damaged roster must not keep a teller from ruling
+        return {}

@@ -6,9 +6,9 @@ import { api, ask, state } from "./state.js";
 
 export const conflictPath = (id) => `/v1/conflicts/${encodeURIComponent(id)}`;
 
-const origin = ({ kiosk, time }) => ({ kiosk: kiosk === state.health?.kiosk ? t("conflict.here") : kiosk, time: dateAndTime(time) });
-
-export function Conflict({ id, enrolments, erasures }) {
+export function Conflict({ id, enrolments, erasures, kiosk_names: names }) {
+  const nameOf = (kiosk) => (kiosk === state.health?.kiosk ? t("conflict.here") : (names[kiosk] ?? kiosk));
+  const origin = ({ kiosk, time }) => ({ kiosk: nameOf(kiosk), time: dateAndTime(time) });
   const choose = (enrolment) => async () => {
     const title = t("conflict.title", { customer: exact(id) });
     if (!(await ask({ title, text: t("conflict.text", origin(enrolment)), verb: t("conflict.verb") }))) return;

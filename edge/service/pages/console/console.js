@@ -78,7 +78,8 @@ const Console = ({ notice, dialog }) => html`
 const draw = () => render(state.me ? html`<${Console} ...${state} />` : html`<${SignIn} />`, document.getElementById("page"));
 
 function onState(now) {
-  const facts = (each) => JSON.stringify({ ...each, clock_s: null });
+  // The steps of an open session change nothing else, and reading then would delay its decision.
+  const facts = (each) => JSON.stringify({ ...each, clock_s: null, session: each?.session?.id });
   const changed = facts(state.kiosk) !== facts(now);
   const asksAbout = state.dialog?.session;
   if (asksAbout && !(asksAbout === now.session?.id && isOpen(now.session))) closeDialog();

@@ -65,7 +65,7 @@ async function chooseTyped() {
   const ids = await search(typed);
   const whole = ids.includes(typed) ? [typed] : ids.filter((id) => sameId(id, typed) === 0);
   const matches = whole.length ? whole : ids;
-  if (matches.length > 1) return t("customers.several");
+  if (matches.length > 1) throw new Error(t("customers.several"));
   await choose(matches[0] ?? typed);
 }
 
@@ -169,8 +169,8 @@ function Detail({ place: { customer: id, gone }, customer, fault, conflict, refe
     return html`
       <${Heading} title=${exact(id)}><${Tag} tone="doubt">${t("conflict.label")}<//><//>
       <${Conflict} id=${id} ...${conflict} />
-      <${VerifyForm} id=${id} />
       <${Changes} id=${id} customer=${customer} />
+      <${VerifyForm} id=${id} />
     `;
   }
   const [tone, status] = customer.wait_s ? ["bad", t("customer.locked", { seconds: customer.wait_s })] : ["good", t("ending.enrolled")];

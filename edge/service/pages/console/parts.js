@@ -84,8 +84,8 @@ export function Dialog({ title, text, details, warning, verb, danger, field, sug
     closeDialog({ value: event.target.elements.answer?.value.trim() });
   };
   return html`
-    <dialog ref=${open} aria-labelledby="question" onCancel=${() => closeDialog()}>
-      <form onSubmit=${confirm} onClick=${ignoreSecondClick} onMouseDown=${ignoreSecondClick}>
+    <dialog ref=${open} aria-labelledby="question" onCancel=${() => closeDialog()} onClick=${ignoreSecondClick} onMouseDown=${ignoreSecondClick}>
+      <form onSubmit=${confirm}>
         <h2 id="question">${title}</h2>
         <p>${text}</p>
         ${details}
@@ -101,7 +101,7 @@ export function Dialog({ title, text, details, warning, verb, danger, field, sug
   `;
 }
 
-// A double click on the button that asked must not answer as well.
+// A double click on the button that asked must not answer as well, or take the focus away.
 function ignoreSecondClick(event) {
   if (event.detail > 1 && !event.target.matches("input")) event.preventDefault();
 }

@@ -31,6 +31,12 @@ const EXPLANATIONS = {
   },
 };
 
+const REFUSALS = {
+  simple: "That is too easy to copy. Write a whole name.",
+  duplicate: "That signature came twice. Write it afresh.",
+  inconsistent: "One signature was unlike the rest, so it is left out.",
+};
+
 const [screenToken, tellerToken = ""] = (heldToken("demo") ?? "").split(",");
 const api = new Api(tellerToken);
 const state = { step: "enrol", enrolment: null, outcome: null, target: null, thresholds: null, trouble: null, working: true };
@@ -44,7 +50,7 @@ async function run(work) {
     await work();
   } catch (error) {
     const advice = { 0: "The demo has stopped.", 401: "Open the whole address that the demo printed." };
-    state.trouble = advice[error.status] ?? `${fromDaemon(error.message)}.`;
+    state.trouble = advice[error.status] ?? REFUSALS[state.enrolment?.notice?.code] ?? `${fromDaemon(error.message)}.`;
   }
   state.working = false;
   pad.wipe();
@@ -130,7 +136,7 @@ function Task({ step, enrolment, target, trouble, working }) {
       <div class="paper">
         <canvas id="pad" role="img" aria-label="Signing area"></canvas>
         <p role="status" class=${trouble ? "note doubt" : "soft"}>
-          ${trouble ?? (step === "enrol" ? `Signature ${signed + 1} of ${needed}: sign here, then press Done` : "Sign here, then press Done")}
+          ${trouble} ${step === "enrol" ? `Signature ${signed + 1} of ${needed}: sign here, then press Done` : "Sign here, then press Done"}
         </p>
       </div>
       <div class="buttons">
