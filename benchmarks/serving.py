@@ -5,14 +5,16 @@
     python -m benchmarks.serving --customers 1000000 --timed 1000
 
 Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
-Each reads a simulated pad on a pty. Every verification is a new transaction with a summary and a
-document, so its evidence is kept. Linux only. 100,000 customers need about 1.3 GB of disk.
+Each reads a simulated pad on a pty, and streams its events as to a screen. Every verification is a
+new transaction with a summary and a document, so its evidence is kept. Linux only. 100,000
+customers need about 1.3 GB of disk.
 """
 
 import argparse
 import os
 import random
 import secrets
+import subprocess
 import tempfile
 import time
 from collections import Counter, defaultdict
@@ -64,6 +66,7 @@ class Branch:
         session = client.start("verify", str(number), source=source, transaction=reference, **terms)
         if source == "tablet":
             self.daemon.screen.post(f"{session}/confirm", {"question": "summary"})
+            until(lambda: client.get(session)["state"] == "signing")
             self.pad.sign(signature, paced=False)
             heard(self.pad)
         action, body = ("done", None) if source == "tablet" else ("file", file)
@@ -94,11 +97,18 @@ def branch(state: Path, customers: int) -> Iterator[Branch]:
         Daemon(state, on_pad(pad, "[sources]\nupload = true")) as daemon,
     ):
         until(lambda: daemon.teller.get("/v1/health")["tablet"]["state"] == "ready")
+        screen = daemon.client(daemon.tokens["screen"]).send("GET", "/v1/events")
+        os.set_blocking(screen.fileno(), True)
         size = (state / "kiosk.db").stat().st_size / 1e6
         print(
             f"{customers:,} customers, {size:,.0f} MB: ready in {daemon.start_s:.2f} s", flush=True
         )
-        yield Branch(daemon, pad, customers)
+        # As on a kiosk, a screen follows the events. A thread here would disturb the timing.
+        with subprocess.Popen(["cat"], stdin=screen.fileno(), stdout=subprocess.DEVNULL) as cat:
+            try:
+                yield Branch(daemon, pad, customers)
+            finally:
+                cat.kill()
 
 
 def compare(branches: list[Branch], probes: list, source: str, count: int) -> None:
@@ -139,8 +149,6 @@ def main() -> None:
             compare([few, many], probes, source, args.timed)
         print(f"peak {many.megabytes('VmHWM'):.1f} MB; decisions {dict(many.decisions)}")
 
-        screen = many.daemon.events("screen")
-        next(screen)
         before = many.cpu_s()
         time.sleep(args.idle)
         print(f"idle, with the screen open: {(many.cpu_s() - before) / args.idle:.2%} of a core")
