@@ -33,7 +33,7 @@ MIXED = [
     "To شركة 2027-01-0042",
     "חשבון DE89 3704 0044",
     "المبلغ -1,250.00",
-    "رقم ٢٠٢٧-٠١-٠٠٤٢",
+    "رقم ٢٣٤٦-٨٩-٢٢٤",
     "חשבון 12\u200f 34 56",
 ]
 
@@ -76,7 +76,7 @@ def test_a_summary_shows_whole_as_text_and_keeps_its_numbers_in_order(daemon, cu
     shows(screen, "Sign in the box", "summary-mixed")
     assert lines.all_text_contents() == MIXED
     numbers = ["<b>Pay</b>", "2027-01-0042", "2027-01-0042", "DE89 3704 0044", "-1,250.00"]
-    for line, number in zip(lines.all(), [*numbers, "٢٠٢٧-٠١-٠٠٤٢", "12 34 56"], strict=True):
+    for line, number in zip(lines.all(), [*numbers, "٢٣٤٦-٨٩-٢٢٤", "12 34 56"], strict=True):
         assert number in line.evaluate(AS_DRAWN).replace("\u200f", "")
     daemon.integrator.post(f"{session}/cancel")
 
