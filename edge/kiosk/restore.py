@@ -154,9 +154,8 @@ def _merge(backup: Store, store: Store, actor: str, *, only_mend: bool) -> Resto
             store.audit.append("restored", actor=actor, customer=merged.after.id)
 
     store.in_short_transactions((each.stored for each in backup.customers.changed_since()), take)
+    store.in_short_transactions(damaged_lockouts(store), store.lockouts.delete)
     with store.transaction():
-        for name in damaged_lockouts(store):
-            store.lockouts.delete(name)
         Credentials(store).mend()
     result.behind = store.recovery.behind
     return result
