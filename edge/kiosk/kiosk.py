@@ -147,6 +147,7 @@ class Kiosk:
                 entry = self._recorder.unscored(request, verifier, "reject", detail="unknown ID")
                 return self._recorder.outcome(entry, wait_s=self._count_failure(request.customer))
             outcome = self._decide(request, signature, verifier, held, held.vault)
+            self.transactions.before_commit(request)
         self.transactions.after_commit(request, final=outcome.decision == "accept")
         return outcome
 
@@ -183,6 +184,7 @@ class Kiosk:
             self.count("ruled_genuine" if genuine else "ruled_forged")
             entry = self._recorder.ruling(request, verifier, signature, decision, detail, reason)
             outcome = self._recorder.outcome(entry, template_updated=updated)
+            self.transactions.before_commit(request)
         self.transactions.after_commit(request, final=True)
         return outcome
 
@@ -223,6 +225,7 @@ class Kiosk:
 
     def erase(self, customer_id: str, *, actor: str) -> None:
         """Erase a customer, damaged or not, and return once no file holds their key."""
+        self.transactions.renew_holds()
         with self.store.transaction():
             held = self.store.customers.read(customer_digest(customer_id))
             if held.pseudonym is None:

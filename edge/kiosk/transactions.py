@@ -22,6 +22,7 @@ from edge.policy.transactions import (
 from edge.store.audit import Entry
 from edge.store.clock import iso_time
 from edge.store.referrals import Referrals
+from edge.store.sealing import SealedTable
 from edge.store.store import Store
 from edge.store.vaults import Vault
 
@@ -35,6 +36,7 @@ class Transactions:
         self._store = store
         self._referrals = referrals
         self._keep_s = keep_days * DAY_S
+        self._holds_due = SealedTable(store.database, store.sealer, "hold due", tuple[str, str])
 
     def admit(self, request: Request, bundle: Bundle) -> None:
         """Get ready to keep an attempt that this bundle will judge.
@@ -84,17 +86,30 @@ class Transactions:
         parts = [ink.packed, *references, *updates, *filter(None, [judged.personal])]
         return self._store.evidence.add(vault, attempt, parts, self._store.clock.elapsed_s())
 
+    def before_commit(self, request: Request) -> None:
+        """If the transaction is held, note that the hold's copy lacks this attempt or ruling."""
+        customer, transaction = request.customer, request.transaction
+        if transaction and self._store.evidence_folder.is_held(customer, transaction):
+            self._holds_due.put((customer, transaction), secrets.token_hex(8))
+
     def after_commit(self, request: Request, *, final: bool) -> None:
         """Update the files beside the database. The decision stands even if that fails."""
-        if request.transaction is None:
-            return
-        with suppress(OSError, StoreError):
-            if final:
+        if request.transaction and final:
+            with suppress(OSError):
                 self._store.evidence_folder.note_decided(request.customer, request.transaction)
-            renew_hold(self._store, request.customer, request.transaction)
+        self.renew_holds()
+
+    def renew_holds(self) -> None:
+        """Bring the holds' copies up to date. What a kill or a full disk stops stays due."""
+        for name in self._holds_due.names():
+            with suppress(OSError, StoreError), self._store.transaction():
+                if due := self._holds_due.get(name):
+                    renew_hold(self._store, *due)
+                self._holds_due.delete(name)
 
     def remove_expired(self) -> bool:
         """Destroy one batch of expired evidence. Say whether there was any."""
+        self.renew_holds()
         store = self._store
         kept_before = store.clock.elapsed_s() - self._keep_s
         if step_s := self._keep_s / EXPIRY_STEPS:

@@ -192,6 +192,16 @@ def test_a_hold_that_cannot_be_logged_is_neither_placed_nor_released(kiosk, full
     assert cases.list_holds(kiosk.store) == [placed]
 
 
+def test_a_ruling_reaches_its_hold_even_if_a_kill_came_between(kiosk, monkeypatch):
+    referred = attempt(kiosk, "refer")
+    hold(kiosk)
+    with monkeypatch.context() as killed:
+        killed.setattr(kiosk.transactions, "after_commit", lambda *_, **__: None)
+        ruling = kiosk.settle(referred.sequence, genuine=False, actor="teller:t1")
+    kiosk.erase("ada", actor="test")
+    assert cases.gather_case(kiosk.store, "ada", "TX-1").receipts[-1] == ruling.receipt
+
+
 def test_an_erasure_removes_what_a_killed_hold_left(kiosk):
     attempt(kiosk), hold(kiosk)
     (file,) = (kiosk.state / "evidence").glob("hold-*")
