@@ -1,5 +1,7 @@
 """What head office concludes from field reports, and how it shows it."""
 
+import re
+
 import numpy as np
 import pytest
 from msgspec.structs import replace
@@ -121,3 +123,10 @@ def test_what_a_kiosk_says_stays_text(rng):
     page = render(fleet_overview(kiosks, [], 1, NOW))
     assert markup not in page
     assert "is not healthy: &lt;img src=x&gt;" in page
+
+
+def test_kiosks_with_one_warning_share_a_line_and_come_first():
+    kiosks = {"fine": history(), "new-1": None, "new-2": None}
+    words = " ".join(re.sub("<.*?>", "", render(fleet_overview(kiosks, [], 1, NOW))).split())
+    assert "Each of new-1 and new-2 has never reported." in words
+    assert words.index("new-2 unknown") < words.index("fine healthy")

@@ -1,6 +1,7 @@
 """The fleet report as one page that needs no network and runs no script."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable
 from datetime import date, datetime
 
@@ -25,6 +26,10 @@ def render(fleet: FleetOverview) -> str:
     dates = sorted({date.fromisoformat(day.day) for day in days})
     scores = [score for release in releases for score, _ in release.scores]
     ranked = [kiosk for kiosk in fleet.kiosks if kiosk.figures.turned_away]
+    warned = {alert.subject for alert in fleet.warnings}
+    warnings = defaultdict(list)  # one line for all the kiosks that share a warning
+    for alert in fleet.warnings:
+        warnings[alert.kind, alert.text].append(alert.subject)
     templates = Environment(
         loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
     )
@@ -32,6 +37,8 @@ def render(fleet: FleetOverview) -> str:
     templates.filters["day_number"] = lambda day: (date.fromisoformat(day) - dates[0]).days
     return templates.get_template("page.html").render(
         fleet=fleet,
+        warnings=warnings,
+        kiosks=sorted(fleet.kiosks, key=lambda kiosk: kiosk.name not in warned),
         releases=releases,
         colours=dict(zip(numbers, COLOURS, strict=False)),
         days=days,
