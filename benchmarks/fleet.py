@@ -1,12 +1,12 @@
 """A day's changes between a kiosk and head office, as whole commands, at banks of several sizes.
 
     python -m benchmarks.fleet
-    python -m benchmarks.fleet --customers 2000 200000    # needs 6 GB of disk
+    python -m benchmarks.fleet --customers 2000 200000    # needs 5 GB of disk
     python -m benchmarks.fleet --customers 2000 200000 --whole-up-to 200000    # and this, 12 GB
 
 The ink is SVC2004 Task 2's where the corpora are at hand, and otherwise synthetic. Moving a whole
-bank takes long, so past --whole-up-to the stores are filled directly. The exit status is 1 if a
-limit is passed. Linux only.
+bank takes long, so past --whole-up-to the stores are filled directly. The banks take turns, so
+that all meet the same load on the machine. The exit status is 1 if a limit is passed. Linux only.
 """
 
 import argparse
@@ -17,7 +17,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -44,18 +46,18 @@ from trainer.fleet.office import HeadOffice
 
 PROGRAMS = Path(sys.executable).parent
 TASK_2 = CORPORA / "svc2004/Task2"
+TAKES = 20  # five references, and a new signature for each day
 
 # The limits. Growth is in a kiosk's CPU time, from the first size to each later one.
-MOST_PACK_MB_FOR_1000_CHANGES, MOST_GROWTH, MOST_MEMORY_MB, MOST_MEAN_REFERENCES_KB = (
-    15,
-    1.5,
-    150,
-    10,
-)
+MOST_PACK_MB_FOR_1000_CHANGES = 15
+MOST_GROWTH = 1.5
+MOST_MEMORY_MB = 150
+MOST_MEAN_REFERENCES_KB = 10
 
 
 class Cost(NamedTuple):
     pack_mb: float
+    seconds: float
     cpu_s: float
     memory_mb: float
 
@@ -66,14 +68,17 @@ def main():
     parser.add_argument("--members", type=int, default=40, help="the roster's size")
     parser.add_argument("--changes", type=int, default=1000, help="in a day")
     parser.add_argument(
+        "--days", type=int, choices=range(1, TAKES - 4), default=3, help="of each kind"
+    )
+    parser.add_argument(
         "--whole-up-to", type=int, default=2000, help="time moving a bank of up to this size"
     )
     args = parser.parse_args()
     if TASK_2.exists():
-        writers = [list(writer.genuine)[:6] for writer in open_corpus(TASK_2)]
+        writers = [list(writer.genuine)[:TAKES] for writer in open_corpus(TASK_2)]
     else:
         writers = [
-            [SyntheticWriter(seed).sign(take=take) for take in range(6)] for seed in range(40)
+            [SyntheticWriter(seed).sign(take=take) for take in range(TAKES)] for seed in range(40)
         ]
     sizes = [sum(len(Ink.of(each).packed) for each in takes[:5]) / 1000 for takes in writers]
     print(f"{'SVC2004 Task 2' if TASK_2.exists() else 'Synthetic ink'}: five references take")
@@ -81,20 +86,35 @@ def main():
     print(f"{mean_kb:.1f} kB on average, and at most {max(sizes):.1f} kB;", end=" ")
     print(f"{larger} of {len(sizes)} writers' take over {MOST_MEAN_REFERENCES_KB} kB")
     print(f"{args.members} members; {args.changes} changes a day; load {os.getloadavg()[0]:.1f}\n")
-    print("| Customers | Job | Pack, MB | Seconds | CPU seconds | Peak MB |\n" + "|---" * 6 + "|")
-    costs = []
-    for customers in args.customers:
-        with tempfile.TemporaryDirectory() as scratch:
-            bank = Bank(Path(scratch), customers, args.members, writers)
-            if customers <= args.whole_up_to:
+    with tempfile.TemporaryDirectory() as scratch:
+        banks = [Bank(Path(scratch, str(n)), n, args.members, writers) for n in args.customers]
+        for bank in banks:
+            if bank.customers <= args.whole_up_to:
                 bank.time_first_exchange()
                 bank.time_new_kiosk()
             else:
                 bank.fill_head_office()
-            for day in (bank.verify, bank.enrol):
-                bank.time_day(day, args.changes)
-            costs.append(bank.costs)
+        for day in ["verifications"] * args.days + ["enrolments"] * args.days:
+            for bank in banks:
+                bank.have_day(day, args.changes)
+            os.sync()
+            for job in (Bank.time_export, Bank.time_sync, Bank.time_import):
+                for bank in banks:
+                    job(bank, day)
+    costs = [{job: summed_up(runs) for job, runs in bank.runs.items()} for bank in banks]
+    print("| Customers | Job | Pack, MB | Seconds | CPU seconds | Peak MB |\n" + "|---" * 6 + "|")
+    for customers, size in zip(args.customers, costs, strict=True):
+        for job, cost in size.items():
+            pack = f"{cost.pack_mb:.1f}" if cost.pack_mb else ""
+            figures = f"{pack} | {cost.seconds:.2f} | {cost.cpu_s:.2f} | {cost.memory_mb:.0f}"
+            print(f"| {customers:,} | {job} | {figures} |")
     sys.exit(not within_limits(costs, args.changes, mean_kb))
+
+
+def summed_up(runs):
+    """Return the mean of the times, and the most of the sizes."""
+    packs, seconds, cpu, memories = zip(*runs, strict=True)
+    return Cost(max(packs), fmean(seconds), fmean(cpu), max(memories))
 
 
 def within_limits(costs, changes, mean_kb):
@@ -120,7 +140,7 @@ class Bank:
 
     def __init__(self, folder, customers, members, writers):
         self.folder, self.customers, self.writers = folder, customers, writers
-        self.state, keys, self.costs = folder / "north", Keys(folder / "keys"), {}
+        self.state, keys, self.runs = folder / "north", Keys(folder / "keys"), defaultdict(list)
         self.office = office = HeadOffice(folder / "repo", keys)
         office.init()
         self.key, self.rng = keys.store_key(create=False), random.Random(0)
@@ -179,28 +199,35 @@ class Bank:
                 if member.name == "north":
                     kiosk.peers.put(HEAD_OFFICE, theirs)
 
-    def time_day(self, change, count):
+    def have_day(self, day, count):
         """The kiosk has a day, and so has the rest of the bank, whose changes head office holds."""
         self.acknowledge_all()
-        day = "verifications" if change == self.verify else "enrolments"
+        change = self.verify if day == "verifications" else self.enrol
         # Nobody is in both, or a small bank would have less to import than a large one.
         numbers = self.rng.sample(range(self.customers), 2 * count)
         for side, opened in enumerate((Store.open(self.state), self._office())):
             with opened as store, store.transaction():
                 for number in numbers[side::2]:
                     change(store, number)
-        os.sync()
-        outbox, inbox = self._outbox(), self._outbox().with_name("to-kiosk.pack")
+
+    def time_export(self, day):
+        outbox = self._outbox()
         self._time(f"{day}: `export`", self._kiosk("export", outbox, "--changes"), outbox)
+
+    def time_sync(self, day):
         self._time(f"{day}: `sync`, all kiosks", [*self.sync, "--stick", self.stick])
+
+    def time_import(self, day):
+        inbox = self._outbox().with_name("to-kiosk.pack")
         self._time(f"{day}: `import`", self._kiosk("import", inbox), inbox)
         with Store.open(self.state) as kiosk, self._office() as office:
             assert kiosk.customers.count() == office.customers.count()
 
     def verify(self, store, number):
         """The most that a verification changes: its trace is spent, and it joins the references."""
-        held = store.customers.get(str(number))
-        (enrolment,), ink = held.enrolments, self.writers[number % len(self.writers)][5]
+        held, takes = store.customers.get(str(number)), self.writers[number % len(self.writers)]
+        (enrolment,) = held.enrolments
+        ink = takes[5 + len(held.spent)]
         store.merge(acts.spend(held, enrolment, Trace.of(ink), "accepted"), actor="benchmark")
         joined = acts.add_update(held, enrolment, Ink.of(ink), confirmed=False)
         store.merge(joined, actor="benchmark")
@@ -223,10 +250,8 @@ class Bank:
         started = time.perf_counter()
         user, system, kilobytes = self._run(words)
         seconds, pack_mb = time.perf_counter() - started, pack.stat().st_size / 1e6 if pack else 0
-        cost = self.costs[job] = Cost(pack_mb, user + system, kilobytes / 1000)
-        size = f"{pack_mb:.1f}" if pack else ""
-        figures = f"{size} | {seconds:.2f} | {cost.cpu_s:.2f} | {cost.memory_mb:.0f}"
-        print(f"| {self.customers:,} | {job} | {figures} |", flush=True)
+        self.runs[job].append(Cost(pack_mb, seconds, user + system, kilobytes / 1000))
+        print(f"{self.customers:,}, {job}: {user + system:.2f} s of CPU", file=sys.stderr)
 
     def _run(self, words):
         # GNU time, since a child that Python forks starts with this process's peak memory.
