@@ -25,6 +25,8 @@ LEAST_LOOSE_DIFFERENCE = 0.0035
 # so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
 SHAPE_NOISE = 0.4
 MOTION_NOISE = 1.15
+# A probe with fewer is allowed less noise, or signatures taken at 25 Hz would pass for copies.
+ENOUGH_SAMPLES = 64
 
 # In usual steps. A longer rest is cut to this, since some pens report it and others are silent.
 LONGEST_STEP = 5
@@ -92,7 +94,8 @@ def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     points, clock, strokes = _ink(signature)
     fixed, loose = overlay(points, clock, *_decoded([*dict.fromkeys(earlier)]))
     # Few samples fit by chance, and a quick hand among them looks like noise.
-    noise = _noise(points, strokes) * fixed.scale * fixed.detail
+    detail = np.minimum(fixed.detail, (len(points) / ENOUGH_SAMPLES) ** 2)
+    noise = _noise(points, strokes) * fixed.scale * detail
     shape = fixed.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
     motion = fixed.motion / np.hypot(LEAST_MOTION_DIFFERENCE, MOTION_NOISE * noise)
     parts = np.sqrt(loose.shape * loose.motion) / (LEAST_LOOSE_DIFFERENCE * loose.detail)
@@ -122,12 +125,12 @@ def _ink(signature: Signature) -> tuple[Points, Floats, Indices]:
 def _noise(points: Points, strokes: Indices) -> float:
     """The deviation, on each axis, of what changes at random from one sample to the next.
 
-    A hand leaves little in the fourth difference, and an uneven clock nothing across the line.
+    A hand leaves little in the sixth difference, and an uneven clock nothing across the line.
     """
-    across = (np.diff(points, 4) * np.exp(-1j * np.angle(points[4:] - points[:-4]))).imag
-    across = across[strokes[4:] == strokes[:-4]]
-    # That difference multiplies a deviation by the root of 70, and its median size is 0.6745 of it.
-    return float(np.median(np.abs(across)) / (70**0.5 * 0.6745)) if len(across) else 0.0
+    across = (np.diff(points, 6) * np.exp(-1j * np.angle(points[5:-1] - points[1:-5]))).imag
+    across = across[strokes[6:] == strokes[:-6]]
+    # That difference multiplies a deviation by the root of 924; its median size is 0.6745 of that.
+    return float(np.median(np.abs(across)) / (924**0.5 * 0.6745)) if len(across) else 0.0
 
 
 def _standardised(points: Points) -> Points:

@@ -66,6 +66,13 @@ def test_a_copy_is_found_when_its_cut_is_closed_up():
     assert flagged(writers, {"closed": DISGUISES["cut and closed up"]}) == {"closed": 30}
 
 
+def test_a_new_signature_at_20_hz_is_no_copy_of_those_at_100():
+    for writer in map(SyntheticWriter, range(10)):
+        *earlier, ink = (writer.sign(take=take) for take in range(6))
+        sparse = rows_of(ink, np.arange(0, len(ink), 5))
+        assert not is_replay(sparse, [*map(Trace.of, earlier)])
+
+
 def drawn(points):
     return Signature(np.arange(len(points)) / 100, points.real, points.imag, np.array([0]))
 
