@@ -41,6 +41,10 @@ class SerialPort:
         if baud != self._serial.baudrate:
             self._serial.baudrate = baud
 
+    def heed_clear_to_send(self) -> None:
+        """Use RTS/CTS, by which a slow tablet holds back commands until it can take them."""
+        self._serial.rtscts = True
+
     def send(self, command: bytes, then_wait_s: float = 0.0) -> None:
         self._serial.write(command)
         self._wait(then_wait_s, None)

@@ -41,6 +41,7 @@ def model_of(name: str, rom: tuple[int, int]) -> Wacom4Model:
 
 
 def handshake(port: SerialPort) -> "Wacom4Decoder | None":
+    port.heed_clear_to_send()
     # The tablet may have been left at any rate. A reset brings it back to 9600.
     for baud in RESET_BAUDS:
         port.set_baud(baud)

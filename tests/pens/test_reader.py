@@ -1,6 +1,7 @@
 """The real reader and pyserial, on a pty with a simulated pad at its other end."""
 
 import asyncio
+import os
 import random
 import termios
 from contextlib import contextmanager
@@ -112,12 +113,18 @@ def test_an_isdv4_reply_that_parses_but_is_nonsense_is_refused():
             capture_signature(PenSettings(device=pad.device, baud=19200))
 
 
+def without_taking_control(path, flags):
+    return os.open(path, flags | os.O_NOCTTY)
+
+
 def test_a_penpartner_that_ends_no_reply_is_set_up_its_own_way():
     with SimulatedPad("wacom4") as pad:
         pad.firmware.replies = {b"~#": b"~#CT-0405-R00 V1.3-6", b"~C\r": b"~C5040,3780\r"}
         with PenReader(PenSettings(device=pad.device)) as reader:
             wait_until(lambda: reader.status.ready and pad.streaming)
             assert reader.status.tablet.width == pytest.approx(128.016)
+            with open(pad.device.partition(":")[2], "rb", opener=without_taking_control) as port:
+                assert termios.tcgetattr(port)[2] & termios.CRTSCTS
         assert pad.heard.endswith(b"\r$\r#" * 3 + b"SP\r~#~C\rPH1\rST\r")
 
 
