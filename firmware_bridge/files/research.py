@@ -1,6 +1,7 @@
 """Rows of numbers with no headings: SVC2004 and its imitations, SUSIG and SigComp."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
@@ -8,10 +9,10 @@ from firmware_bridge.channels import tilt_from_angles, unit_pressure
 from firmware_bridge.clock import PAUSE_S, fixed_rate_times
 from firmware_bridge.errors import UnusableSignature
 from firmware_bridge.files import lifts
-from firmware_bridge.files.columns import is_number, numbers, short_lines
+from firmware_bridge.files.columns import MAX_NUMBER, is_number, numbers, short_lines
 from firmware_bridge.files.hints import Hints
 from firmware_bridge.files.tables import table_signature
-from firmware_bridge.files.timing import checked_rate, in_seconds
+from firmware_bridge.files.timing import checked_rate
 from firmware_bridge.signature import Floats, Signature
 
 CORPUS_RATE_HZ = 100.0
@@ -64,9 +65,9 @@ def read_rows(text: str, start: re.Match[str], hints: Hints) -> tuple[Signature,
 
 
 def _is_status(column: Floats) -> bool:
-    """It holds three bits, and does not count up as the numbers of strokes do."""
-    counts_up = np.ptp(column) > 1 and np.isin(np.diff(column), (0, 1)).all() and len(column) > 8
-    return bool(np.isin(column, range(8)).all() and not counts_up)
+    """It holds three bits, and does not count up slowly as the numbers of strokes do."""
+    counts_up = np.ptp(column) > 1 and len(column) > 8 and np.isin(np.diff(column), (0, 1)).all()
+    return bool((column == column.clip(0, 7).round()).all() and not counts_up)
 
 
 def _untimed(table: Floats) -> Floats:
@@ -88,7 +89,7 @@ def _is_svc2004(columns: dict[str, Floats], zero: lifts.Flags, hints: Hints) -> 
         return False
     if not zero.any():
         return bool(columns["status"][0] == 0)
-    stamps, pressure = in_seconds(columns["t"]), columns.get("pressure")
+    stamps, pressure = columns["t"] / 1000, columns.get("pressure")
     return (hints.zero_flag or lifts.meaning_of_zero(zero, stamps, pressure)) == "start"
 
 
@@ -148,8 +149,14 @@ def _miscounted(promised: float, found: int) -> UnusableSignature:
 def _table(text: str, skipped: int, widths: tuple[int, ...]) -> Floats:
     """The numbers after the first `skipped` characters, in the nearest of the allowed widths."""
     first_line = text.count("\n", 0, skipped) + 1
+    body = short_lines(text[skipped:], first_line)
+    with suppress(ValueError):
+        table = np.loadtxt(body, comments=None, ndmin=2) if any(map(str.strip, body)) else None
+        if table is not None and table.shape[1] in widths and (np.abs(table) < MAX_NUMBER).all():
+            return table
+    # Slowly now, to name the line at fault.
     rows, lines, width = [], [], 0
-    for number, line in enumerate(short_lines(text[skipped:], first_line), first_line):
+    for number, line in enumerate(body, first_line):
         if row := line.split():
             width = width or min(widths, key=lambda allowed: abs(allowed - len(row)))
             if len(row) != width:
