@@ -31,11 +31,6 @@ class Pad:
     def send(self, content: bytes) -> None:
         raise Conflict("this session takes ink from the tablet alone")
 
-    @property
-    def seconds_left(self) -> float | None:
-        """The time until it gives up, or None while it has ink and will not."""
-        raise NotImplementedError
-
     def extend(self) -> None:
         """Start the time-out again, and keep the ink."""
         raise NotImplementedError
@@ -77,10 +72,6 @@ class TabletPad(Pad):
         self.pause_s = self._capture.pause_s
         self._ended = asyncio.wrap_future(self._capture.future)
         self._follow(self._ended)
-
-    @property
-    def seconds_left(self) -> float | None:
-        return self._capture.seconds_left
 
     def extend(self) -> None:
         self._capture.extend()
@@ -128,10 +119,6 @@ class PostedPad(Pad):
         self._sent = True
         self._timer.cancel()
         self._follow(self._loop.run_in_executor(None, self._parse, content))
-
-    @property
-    def seconds_left(self) -> float | None:
-        return None if self._sent else max(0.0, self._timer.when() - self._loop.time())
 
     def extend(self) -> None:
         if not (self._sent or self._result.done()):

@@ -61,11 +61,6 @@ class Capture:
         segmenter = self._segmenter
         return segmenter is not None and segmenter.has_ink
 
-    @property
-    def seconds_left(self) -> float | None:
-        """How long it still waits for the first ink. Once there is ink, it never times out."""
-        return None if self.has_ink else max(0.0, self._gives_up_at - time.monotonic())
-
     def extend(self) -> None:
         """Start the time-out again."""
         with self._changing():
