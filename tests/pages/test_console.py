@@ -201,6 +201,30 @@ def test_verifying_again_after_a_referral_keeps_the_transaction(daemon, customer
     assert not daemon.teller.get(f"/v1/customers/{customer}")["open_referrals"]
 
 
+def test_an_earlier_accept_does_not_pass_for_a_refused_request(daemon, customer, north, files):
+    always(daemon.state, "accept")
+    ask_for_upload(north, customer, "TX-TWICE")
+    upload(north, files.later[0])
+    expect(north.locator("#mine")).to_contain_text("Accepted")
+    expect(north.get_by_label("Transaction reference")).to_have_value("")
+    ask_for_upload(north, customer, "TX-TWICE")
+    expect(north.locator("#notice")).to_have_class("bad")
+    expect(north.locator("#mine")).not_to_contain_text("Accepted")
+
+
+def test_a_referred_transaction_outlasts_a_restart(kiosk, state, open_page, files):
+    always(state, "refer")
+    with Daemon(state, UPLOADS) as daemon:
+        console = console_of(daemon, open_page)
+        ask_for_upload(console, "ada", "TX-LASTS")
+        upload(console, files.later[0])
+        expect(button(console, "Review")).to_be_visible()
+    with Daemon(state, UPLOADS, port=daemon.ports[0]):
+        shows(console, "Your result will show here")
+        shows(console, "See referral")
+        expect(console.get_by_label("Transaction reference")).to_have_value("TX-LASTS")
+
+
 def test_enter_finds_the_customer_that_is_meant(daemon, customer, north):
     daemon.integrator.enroll(f"{customer}-JOINT")
     search = north.get_by_label("Customer ID")

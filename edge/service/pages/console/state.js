@@ -3,7 +3,7 @@
 
 import { Api, heldToken, holdToken } from "../api.js";
 import { fromDaemon } from "../view.js";
-import { whyClosed } from "./history.js";
+import { customerPath, whyClosed } from "./history.js";
 
 export const token = heldToken("teller");
 export const api = new Api(token ?? "");
@@ -83,7 +83,7 @@ const readFrame = oneAtATime(async () => {
     api.get("/v1/health").catch(() => null),
     sessionId && readMine(sessionId).catch((error) => (error.status === 404 ? null : state.mine)),
   ]);
-  if (sessionId === sessionStorage.getItem("session")) followMine(mine);
+  if (sessionId === sessionStorage.getItem("session")) await followMine(mine);
   update({ health });
 });
 
@@ -97,12 +97,13 @@ const readTab = oneAtATime(async () => {
 // Apart, so that a long search holds up no result.
 export const refresh = () => Promise.all([readFrame(), readTab()]);
 
-function followMine(mine) {
-  const seenBefore = state.mine?.id === mine?.id && state.mine?.outcome;
-  const accepted = !seenBefore && mine?.outcome?.decision === "accept";
-  const erased = state.mine && !mine && sessionStorage.getItem("session");
-  if ((accepted || erased) && state.draft.customer === (mine ?? state.mine).customer) state.draft = {};
+async function followMine(mine) {
+  const was = state.mine;
   state.mine = mine;
+  const accepted = mine?.outcome?.decision === "accept" && !(was?.id === mine.id && was.outcome);
+  // The daemon also forgets a session after a restart or ten minutes, and then the draft must stay.
+  const erased = was && !mine && (await api.get(customerPath(was.customer)).then(() => false, (error) => error.status === 404));
+  if ((accepted || erased) && state.draft.customer === (mine ?? was).customer) state.draft = {};
 }
 
 // A tab answers with `gone` when its subject has been erased or settled. Nothing of it may stay.
@@ -126,6 +127,8 @@ function show(shown) {
 }
 
 export async function startSession(request) {
+  // If this one is refused, an earlier accept must not pass for its result.
+  if ((state.mine?.closed?.decision ?? state.mine?.outcome?.decision) === "accept") dismissMine();
   const session = await api.call("POST", "/v1/sessions", request);
   sessionStorage.setItem("session", session.id);
   state.mine = session;
