@@ -22,8 +22,8 @@ from edge.service.pen_display import PenDisplay
 from edge.service.routing import Services
 from edge.service.session_manager import SessionManager
 from edge.service.site import Site
-from edge.service.store_thread import StoreThread
 from edge.service.watcher import Watcher
+from edge.service.work_thread import WorkThread
 from edge.store.credentials import Credentials
 from edge.store.files import private_draft
 from firmware_bridge import PenproofError
@@ -53,15 +53,24 @@ async def serve(
     kiosk.verifier.get()
     credentials, metrics = Credentials(kiosk.store), Metrics()
     credentials.make_first()
-    store_thread = StoreThread()
+    store_thread, search_thread = WorkThread("store"), WorkThread("search")
     sessions = SessionManager(kiosk, store_thread, metrics)
     watcher, site = Watcher(kiosk, sessions), Site(kiosk.settings, kiosk.state)
     services = Services(
-        kiosk, store_thread, sessions, credentials, metrics, watcher, site, streams={}
+        kiosk,
+        store_thread,
+        search_thread,
+        sessions,
+        credentials,
+        metrics,
+        watcher,
+        site,
+        streams={},
     )
 
     async with AsyncExitStack() as stack:
         stack.callback(store_thread.shutdown)
+        stack.callback(search_thread.shutdown, cancel_futures=True)
         stack.callback(asyncio.create_task(watcher.run()).cancel)
         if kiosk.settings.sources.tablet:
             sessions.reader = await _start_reader(pen, tablet_refusal, sessions, stack)

@@ -18,8 +18,8 @@ from edge.service.connections import vouch_for
 from edge.service.metrics import Metrics
 from edge.service.session_manager import SessionManager
 from edge.service.site import Site
-from edge.service.store_thread import StoreThread
 from edge.service.watcher import Watcher
+from edge.service.work_thread import WorkThread
 from edge.store.credentials import Credential, Credentials, Role
 from firmware_bridge import PenproofError, UnusableSignature
 
@@ -59,7 +59,8 @@ ERRORS: dict[type[Exception], tuple[int, str]] = {
 @dataclass(frozen=True)
 class Services:
     kiosk: Kiosk
-    store_thread: StoreThread
+    store_thread: WorkThread  # scores and writes
+    search_thread: WorkThread  # reads the whole store or log, so that no customer waits for that
     sessions: SessionManager
     credentials: Credentials
     metrics: Metrics

@@ -20,7 +20,7 @@ from edge.service.metrics import Metrics
 from edge.service.pads import BrowserPad, Pad, PostedPad
 from edge.service.pen_display import PenDisplay
 from edge.service.session import Notice, Question, Session, SessionState
-from edge.service.store_thread import StoreThread
+from edge.service.work_thread import WorkThread
 from edge.store.tallies import Event
 from firmware_bridge import PenproofError, Signature, UnusableSignature
 from firmware_bridge.capture import CaptureCancelled, CaptureTimeout, InkPoint, PenReader
@@ -37,7 +37,7 @@ log = logging.getLogger(__name__)
 
 
 class SessionManager:
-    def __init__(self, kiosk: Kiosk, store_thread: StoreThread, metrics: Metrics) -> None:
+    def __init__(self, kiosk: Kiosk, store_thread: WorkThread, metrics: Metrics) -> None:
         self.kiosk = kiosk
         self.current: Session | None = None  # the open one, or the last while it is still shown
         self.reader: PenReader | None = None

@@ -20,7 +20,7 @@ class Search(Struct, forbid_unknown_fields=True):
 @routes("GET /v1/customers", "teller")
 async def find_customers(call: Call, query: Search) -> list[str]:
     """List the IDs that contain `search`."""
-    return await asyncio.to_thread(lookup.search, call.kiosk, query.search, query.limit)
+    return await call.search_thread.run(lookup.search, call.kiosk, query.search, query.limit)
 
 
 @routes("GET /v1/customers/{customer_id}", "teller")

@@ -34,4 +34,4 @@ async def get_erasure(call: Call, customer_id: str) -> ErasureConfirmation:
 @routes("GET /v1/idle-customers", "teller")
 async def list_idle_customers(call: Call) -> list[IdleCustomer]:
     """List the customers who have not signed for `privacy.idle_days`."""
-    return await asyncio.to_thread(lambda: list(idle_customers(call.kiosk)))
+    return await call.search_thread.run(lambda: list(idle_customers(call.kiosk)))

@@ -55,13 +55,15 @@ async def browse_audit(call: Call, query: AuditQuery) -> list[Entry]:
         in_range = takewhile(lambda entry: entry.sequence > query.after, entries)
         return list(islice((entry for entry in in_range if matches(entry, whose)), query.limit))
 
+    if query.transaction or query.since or query.until:
+        return await call.search_thread.run(collect)
     return await asyncio.to_thread(collect)
 
 
 @routes("GET /v1/audit/check", "teller")
 async def check_audit(call: Call) -> Head:
     """Walk the whole chain and get its head. A break is an error that says where it is."""
-    return await asyncio.to_thread(call.kiosk.store.audit.check)
+    return await call.search_thread.run(call.kiosk.store.audit.check)
 
 
 def _folded(text: str | None) -> str:

@@ -1,4 +1,4 @@
-"""The one thread that scores and writes, so that the event loop never waits for either."""
+"""A thread that does one kind of slow work in order, so that the event loop never waits for it."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,9 +10,9 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 
-class StoreThread(ThreadPoolExecutor):
-    def __init__(self) -> None:
-        super().__init__(1, "store")
+class WorkThread(ThreadPoolExecutor):
+    def __init__(self, name: str) -> None:
+        super().__init__(1, name)
 
     async def run(self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         """Run `work` after all that was handed in before it, and raise what it raises."""
