@@ -18,6 +18,7 @@ STATE = Path("/var/lib/penproof")
 TOKEN = Path("/root/teller-token")
 PEN_PIPE = Path("/run/trial-pen")
 PATIENCE_S = 600
+READING_THE_SCREEN_S = 2
 
 sys.path.append("/usr/lib/penproof")  # for evdev
 
@@ -63,16 +64,22 @@ def sign(kind, customer, names):
     """Hold a session in which the tablet writes these signatures. Returns it as it ended."""
     until(lambda: api("GET", "/v1/health")["tablet"]["state"] == "ready")
     path = "/v1/sessions/" + api("POST", "/v1/sessions", {"kind": kind, "customer": customer})["id"]
-    for signed, name in enumerate(names):
-        PEN_PIPE.write_text(name)
 
-        def is_judged(signed=signed):
-            session = api("GET", path)
-            is_open = session["state"] in ("waiting", "signing", "checking")
-            return session["signed"] > signed or session["notice"] or not is_open
+    def after(turn):
+        """Return the session once it asks for another signature, or has ended."""
+        session = api("GET", path)
+        is_open = session["state"] in ("waiting", "signing", "checking")
+        asks = session["state"] == "signing" and session["turn"] != turn
+        return session if asks or not is_open else None
 
-        until(is_judged)
-    return api("GET", path + "?wait_s=60")
+    session = until(partial(after, None))
+    for _ in range(2 * len(names)):  # Slow emulation may void a capture; it is asked for again.
+        time.sleep(READING_THE_SCREEN_S)
+        PEN_PIPE.write_text(names[session["signed"]])
+        session = until(partial(after, session["turn"]))
+        if session["state"] != "signing":
+            break
+    return session
 
 
 def touch(x, y, seconds):
