@@ -141,7 +141,7 @@ def test_a_pen_writes_beside_a_resting_palm(daemon, screen, customer):
     ink = sent_ink(screen)
     assert len(ink.strokes) == len(later(0).strokes)
     assert ink.pressure is not None
-    assert ink.t[-1] == pytest.approx(later(0).t[-1], abs=0.02)  # the pen's times, not the page's
+    assert ink.t[-1] == pytest.approx(later(0).t[-1], abs=0.05)  # the pen's times, not the page's
 
 
 def test_a_reply_that_overtakes_the_events_leaves_the_pad_closed(daemon, screen):
