@@ -15,16 +15,15 @@ from edge.policy.overlay import POINTS, Indices, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
 # Of the signature's root-mean-square radius. In the development corpora, no two signatures by one
-# hand came closer than 0.008 in shape or 0.014 in motion, and 99% of copies with no noise came
-# within 0.004 in shape.
+# hand came within about 1.5 times these, and most copies with no noise come within a third.
 LEAST_SHAPE_DIFFERENCE = 0.005
 LEAST_MOTION_DIFFERENCE = 0.008
-# The geometric mean of both, with each part free to shift. No two signatures came within 0.005.
+# The geometric mean of both, with each part free to shift.
 LEAST_LOOSE_DIFFERENCE = 0.0035
 # How much of the probe's own noise a copy may show besides. A noisy path passes near many points,
 # so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
-SHAPE_NOISE = 0.4
-MOTION_NOISE = 1.15
+SHAPE_NOISE = 0.45
+MOTION_NOISE = 1.25
 # A probe with fewer is allowed less noise, or signatures taken at 25 Hz would pass for copies.
 ENOUGH_SAMPLES = 64
 
