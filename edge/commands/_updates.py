@@ -6,6 +6,8 @@ from pathlib import Path
 from edge.bundle import STARTER, read_bundle
 from edge.cli import report_done, say
 from edge.commands._state import operator
+from edge.fleet.sources import Source
+from edge.fleet.updating import UpdateResult, update
 from edge.store.ledger import active_bundle, update_facts
 from edge.store.store import Store
 from firmware_bridge import PenproofError
@@ -23,6 +25,14 @@ def log_change(state: Path, event: str, detail: str) -> None:
                 store.audit.append(event, actor=operator(), detail=detail)
     except PenproofError as error:
         say(f"the change is made, but is not in the audit log: {error}")
+
+
+def take_update(state: Path, source: Source) -> UpdateResult:
+    """Apply a repository, and log it if that changes the bundle."""
+    outcome = update(state, source)
+    if outcome == "updated":
+        log_change(state, "updated", serving(state))
+    return outcome
 
 
 def serving(state: Path) -> str:

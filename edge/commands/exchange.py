@@ -10,13 +10,12 @@ from pathlib import Path
 from edge.cli import add_json_option, report_done
 from edge.commands._daemon import add_daemon_option, daemon_problems
 from edge.commands._state import add_state_option, operator
-from edge.commands._updates import log_change, serving
+from edge.commands._updates import serving, take_update
 from edge.errors import FleetError
 from edge.fleet.exchange import Exchange
 from edge.fleet.local_member import open_kiosk
 from edge.fleet.mailbox import KIOSKS_FOLDER, Mailbox, require_room, require_writable
 from edge.fleet.sources import Source
-from edge.fleet.updating import update
 from edge.store.sync_status import StickProgress, exchanging, show_progress, show_unmounted
 from firmware_bridge import PenproofError
 
@@ -72,9 +71,7 @@ def _visit(state: Path, stick: Path, exchange: Exchange) -> None:
         require_room(stick)
     if any(stick.glob("metadata/*")):
         with exchange.step("update"):
-            if update(state, Source(stick)) == "updated":
-                exchange.updated = True
-                log_change(state, "updated", serving(state))
+            exchange.updated = take_update(state, Source(stick)) == "updated"
     elif not has_mailboxes:
         raise FleetError("the stick holds nothing from head office")
     if has_mailboxes:

@@ -14,7 +14,7 @@ from typing import IO
 
 from edge.commands._daemon import add_daemon_option, daemon_problems
 from edge.commands._state import add_state_option, operator
-from edge.commands._updates import log_change, serving
+from edge.commands._updates import take_update
 from edge.errors import FleetError
 from edge.fleet.causes import KIOSK_DISK
 from edge.fleet.exchange import Exchange
@@ -22,7 +22,7 @@ from edge.fleet.local_member import open_kiosk
 from edge.fleet.mailbox import FOR_KIOSK, FOR_OFFICE, TICKET, Mailbox
 from edge.fleet.release import KioskStatus
 from edge.fleet.sources import CHUNK_BYTES, Source
-from edge.fleet.updating import sound_ledger, update
+from edge.fleet.updating import sound_ledger
 from edge.kiosk.status import status
 from edge.store.documents import encode
 from edge.store.files import spare_bytes
@@ -49,8 +49,8 @@ def run(args: argparse.Namespace) -> int:
             _exchange(args, archive)
             return 0
         try:
-            if archive and update(state, Source(zipfile.Path(archive))) == "updated":
-                log_change(state, "updated", serving(state))
+            if archive:
+                take_update(state, Source(zipfile.Path(archive)))
         except (PenproofError, OSError) as error:
             refusal = str(error)
     # `status` names a damaged ledger, and head office then sends the update that mends it.

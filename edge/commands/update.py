@@ -7,9 +7,8 @@ import argparse
 
 from edge.cli import add_json_option
 from edge.commands._state import add_state_option
-from edge.commands._updates import log_change, report_bundle, serving
+from edge.commands._updates import report_bundle, take_update
 from edge.fleet.sources import Source
-from edge.fleet.updating import update
 
 LEADS = {
     "updated": "updated to",
@@ -25,7 +24,5 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    outcome = update(args.state, Source.named(args.source))
-    if outcome == "updated":
-        log_change(args.state, "updated", serving(args.state))
+    outcome = take_update(args.state, Source.named(args.source))
     return report_bundle(args, outcome, LEADS[outcome])

@@ -16,7 +16,7 @@ from edge.fleet.causes import KIOSK_DISK, STICK, cause_of
 from edge.fleet.field_report import field_report
 from edge.fleet.local_member import LocalMember
 from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
-from edge.fleet.notes import Note, read_note, write_note
+from edge.fleet.notes import Note, write_note
 from edge.fleet.transfer import Imported, UnusableRecord, export_changes, import_pack
 from edge.store.backup import back_up
 from edge.store.files import file_digest
@@ -66,7 +66,7 @@ class Exchange:
 
     def use(self, kiosk: LocalMember, mailbox: Mailbox) -> None:
         """Do the exchange. Raises FleetError, having written nothing, without a valid ticket."""
-        ticket = _ticket(kiosk, mailbox)
+        ticket = mailbox.ticket(kiosk, kiosk.member)
         mailbox.remove_drafts()
         if (life := kiosk.store.recovery.incarnation()).restore_entry:
             # What it left here before the restore may be the only copy of what it has lost.
@@ -109,15 +109,6 @@ class Exchange:
         label = BackupLabel(incarnation, head, path.stat().st_size, file_digest(path))
         _leave(kiosk, mailbox / files.BACKUP_LABEL, label)
         self.backed_up = True
-
-
-def _ticket(kiosk: LocalMember, mailbox: Mailbox) -> Ticket:
-    if not mailbox.holds(files.TICKET):
-        raise FleetError(f"head office did not prepare this stick for {kiosk.member.name}")
-    ticket = read_note(mailbox / files.TICKET, Ticket, kiosk.key, kiosk.roster, HEAD_OFFICE)
-    if ticket.kiosk != kiosk.member.id:
-        raise FleetError("the ticket is for another kiosk")
-    return ticket
 
 
 def _leave(kiosk: LocalMember, path: Path, note: Note) -> None:

@@ -15,9 +15,11 @@ from typing import IO, Annotated
 from msgspec import Meta
 
 from edge.errors import FleetError
-from edge.fleet.notes import Note
+from edge.fleet.local_member import LocalMember
+from edge.fleet.notes import Note, read_note
 from edge.store.audit import Head
 from edge.store.files import spare_bytes
+from edge.store.roster import HEAD_OFFICE, Member
 
 KIOSKS_FOLDER = "kiosks"
 TICKET, INBOX = "ticket", "to-kiosk.pack"
@@ -73,6 +75,15 @@ class Mailbox:
     def holds(self, name: str) -> bool:
         # Only plain files: opening a pipe would wait for ever.
         return (self / name).is_file()
+
+    def ticket(self, reader: LocalMember, kiosk: Member) -> Ticket:
+        """Return the ticket. Raises FleetError unless head office signed it for this kiosk."""
+        if not self.holds(TICKET):
+            raise FleetError(f"head office did not prepare this stick for {kiosk.name}")
+        ticket = read_note(self / TICKET, Ticket, reader, HEAD_OFFICE)
+        if ticket.kiosk != kiosk.id:
+            raise FleetError("the ticket is for another kiosk")
+        return ticket
 
     def remove(self, *names: str) -> None:
         for name in names:

@@ -8,6 +8,7 @@ from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.errors import FleetError
+from edge.fleet.local_member import LocalMember
 from edge.store.documents import VersionedFile, decode, encode
 from edge.store.files import write_private
 from edge.store.identities import age_identity, identity_line, parse_identity
@@ -57,17 +58,17 @@ def write_note(path: Path, note: Note, key: Ed25519PrivateKey, *readers: Member)
     write_private(path, pyrage.encrypt(encode(sign_note(note, key)), recipients))
 
 
-def read_note(path: Path, kind: type[N], key: Ed25519PrivateKey, roster: Roster, signer: str) -> N:
+def read_note(path: Path, kind: type[N], reader: LocalMember, signer: str) -> N:
     """Open and check a note. Raises FleetError unless the member named `signer` made it."""
     with path.open("rb") as file:
         sealed = file.read(MAX_NOTE_BYTES + 1)
     if len(sealed) > MAX_NOTE_BYTES:
         raise FleetError(f"the {kind.KIND} is too large: over {MAX_NOTE_BYTES >> 20} MiB")
     try:
-        opened = pyrage.decrypt(sealed, [age_identity(key)])
+        opened = pyrage.decrypt(sealed, [age_identity(reader.key)])
     except (pyrage.DecryptError, OSError) as error:
         raise FleetError(f"the {kind.KIND} is cut short, altered, or for somebody else") from error
-    member, note = check_note(decode(opened, SignedNote, f"the {kind.KIND}"), kind, roster)
+    member, note = check_note(decode(opened, SignedNote, f"the {kind.KIND}"), kind, reader.roster)
     if member.name != signer:
         raise FleetError(f"the {kind.KIND} was signed by {member.name}, and not by {signer}")
     return note

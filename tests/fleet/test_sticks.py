@@ -11,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.fleet.mailbox import Ticket
 from edge.fleet.notes import MAX_NOTE_BYTES, write_note
+from edge.fleet.packs import write_pack
 from edge.kiosk.kiosk import Kiosk, Request
 from edge.store import sync_status
 from edge.store.roster import read_roster
@@ -278,15 +279,31 @@ def test_an_older_copy_of_the_repository_neither_empties_nor_fills_a_stick(bank,
         assert records_in(store) == {}
 
 
-def test_a_new_head_office_key_sends_nothing_twice(bank):
+def test_a_new_head_office_key_loses_no_trip_and_sends_nothing_twice(bank):
     north = bank.branches[0]
     north.enroll("ada", 1)
     bank.round_trip(north)
     bank.round_trip(north)
-    bank.office.rotate("head-office")
-    assert bank.command("sync", "--stick", bank.stick(north), "--for", "north").status == 0
+    north.enroll("bob", 2)
+    bank.plug_in(north)
+    bank.office.rotate("head-office")  # while the stick is on its way back
+    came_back = bank.sync(north)["north"]
+    assert (came_back["taken"], came_back["reported"], came_back["backed_up"]) == (1, True, True)
     assert bank.plug_in(north)["sent"] == 0
     assert not north.status()["behind"]
+
+
+def test_a_revoked_head_office_key_signs_nothing_that_is_taken(bank, tmp_path):
+    north, stolen = bank.branches[0], bank.office.identity()
+    bank.office.rotate("head-office")
+    new = [customers.new_customer("forged", signatures(1))]
+    write_pack(bank.mailbox(north) / "to-office.pack", new, *stolen, ["head-office"])
+    write_pack(tmp_path / "pack", new, *stolen, ["head-office", "north"])
+    assert_refused(bank.command("sync", "--stick", bank.stick(north)), "not from north")
+    assert_refused(bank.command("sync", "--pack", tmp_path / "pack"), "not addressed")
+    bank.plug_in(north)
+    assert_refused(north.run("import", tmp_path / "pack"), "was revoked")
+    assert north.records() == {}
 
 
 def test_customers_made_at_head_office_are_relayed_and_can_be_trained_on(bank, tmp_path):

@@ -48,7 +48,7 @@ def open_relay(args: argparse.Namespace) -> Iterator[Relay]:
     keys, folder = given_keys(args), _folder(args)
     if folder.resolve().is_relative_to(args.repo.resolve()):
         raise FleetError("--office must be outside the repository, which is public")
-    identity, roster = HeadOffice(args.repo, keys).identity()
+    (identity, *earlier), roster = HeadOffice(args.repo, keys).receiving_keys()
     make_private_folder(folder)
     with holding(folder, "key", "another command is making the store's key", BUSY_TIMEOUT_S):
         key = keys.store_key(create=not Store.exists(folder))
@@ -56,7 +56,7 @@ def open_relay(args: argparse.Namespace) -> Iterator[Relay]:
         raise FleetError(f"{folder} has lost its store: move the folder away, and sync refills it")
     with Store.open(folder, create=True, key=key) as store:
         office = LocalMember(store, identity, roster)
-        yield Relay(office, read_contents(args.repo).version, operator())
+        yield Relay(office, earlier, read_contents(args.repo).version, operator())
 
 
 def _folder(args: argparse.Namespace) -> Path:

@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
             stick.take_in(new_kiosks)
         for pack in args.pack:
             with relay.round(str(pack)).noting_failure():
-                relay.take_pack(pack)
+                relay.take_pack(pack, relay.office)
         relay.require_newest_repository()  # by what these reports have said
         released = _over_ssh(args, relay) if args.inventory else True
         for stick in sticks:

@@ -4,10 +4,12 @@ Head office merges every kiosk's changes into a store of its own, and sends each
 one lacks. It keeps no pack.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from edge.errors import DamagedRecord, FleetError
 from edge.fleet import mailbox as files
@@ -15,11 +17,12 @@ from edge.fleet.causes import OFFICE_DISK, cause_of
 from edge.fleet.field_report import FieldReport
 from edge.fleet.local_member import LocalMember
 from edge.fleet.mailbox import BackupLabel, Mailbox, Ticket
-from edge.fleet.notes import N, read_note, write_note
+from edge.fleet.notes import read_note, write_note
 from edge.fleet.transfer import Imported, export_changes, import_pack
 from edge.policy.timekeeping import DAY_S
 from edge.store.clock import iso_time
-from edge.store.roster import HEAD_OFFICE, Member
+from edge.store.identities import identity_line
+from edge.store.roster import HEAD_OFFICE, Member, Roster
 from edge.store.sealing import SealedTable
 from firmware_bridge import PenproofError
 from trainer.fleet.alerts import MEND
@@ -54,7 +57,14 @@ class Round:
 
 
 class Relay:
-    def __init__(self, office: LocalMember, repository_version: int, actor: str) -> None:
+    def __init__(
+        self,
+        office: LocalMember,
+        earlier_keys: Sequence[Ed25519PrivateKey],
+        repository_version: int,
+        actor: str,
+    ) -> None:
+        self._earlier = [_as_it_was(office, key) for key in earlier_keys]
         self.office, self.store = office, office.store
         self.orders, self.backups = Orders(self.store), Backups(self.store)
         self.kiosks = office.roster.kiosks
@@ -84,16 +94,28 @@ class Relay:
     def incarnation(self, kiosk: Member) -> str | None:
         return history.latest.incarnation if (history := self.history(kiosk)) else None
 
-    def empty(self, kiosk: Member, mailbox: Mailbox) -> None:
+    def issuer(self, kiosk: Member, mailbox: Mailbox) -> LocalMember:
+        """Return head office with the key that signed a mailbox's ticket, and opens its files.
+
+        Raises FleetError if the ticket is not head office's for this kiosk.
+        """
+        for earlier in self._earlier:  # the key may have been rotated while the stick was away
+            with suppress(FleetError):
+                mailbox.ticket(earlier, kiosk)
+                return earlier
+        mailbox.ticket(self.office, kiosk)
+        return self.office
+
+    def empty(self, kiosk: Member, mailbox: Mailbox, reader: LocalMember) -> None:
         """Take and delete what a kiosk has left. A file that is refused stays where it is."""
         for earlier in mailbox.those_set_aside():
-            self._take_files(kiosk, earlier)
+            self._take_files(kiosk, earlier, reader)
             try:
                 earlier.folder.rmdir()
             except OSError:
                 advice = f"{earlier.folder} was not all taken: try again, or delete it"
                 self.round(kiosk.name).problems.append(advice)
-        self._take_files(kiosk, mailbox)
+        self._take_files(kiosk, mailbox, reader)
 
     def fill(self, kiosk: Member, mailbox: Mailbox, backup_up_to_bytes: int) -> None:
         """Leave a ticket and a pack for a kiosk. Raises FleetError, StoreError or OSError."""
@@ -113,10 +135,10 @@ class Relay:
         if names := ", ".join(sent.damaged):
             self.round(kiosk.name).problems.append(f"damaged here, and not sent: {names}; {MEND}")
 
-    def take_pack(self, path: Path, sender: str | None = None) -> Imported:
+    def take_pack(self, path: Path, reader: LocalMember, sender: str | None = None) -> Imported:
         """Merge a kiosk's pack. Raises FleetError, having changed nothing, if it is refused."""
         imported = import_pack(
-            self.office, path, actor=self._actor, only_from=sender, on_record=self.orders.register
+            reader, path, actor=self._actor, only_from=sender, on_record=self.orders.register
         )
         self.round(imported.sender).taken += imported.changed
         self.round(imported.sender).conflicts += imported.named.get("conflict", [])
@@ -133,8 +155,8 @@ class Relay:
                     " newest copy, or repeat the changes that it lacks and `renew` it past that"
                 )
 
-    def _take_files(self, kiosk: Member, mailbox: Mailbox) -> None:
-        takers: dict[str, Callable[[Member, Mailbox], None]] = {
+    def _take_files(self, kiosk: Member, mailbox: Mailbox, reader: LocalMember) -> None:
+        takers: dict[str, Callable[[Member, Mailbox, LocalMember], None]] = {
             files.OUTBOX: self._take_outbox,
             files.REPORT: self._take_report,
             files.BACKUP_LABEL: self._take_backup,
@@ -142,18 +164,18 @@ class Relay:
         for name, take in takers.items():
             with self.round(kiosk.name).noting_failure():
                 if mailbox.holds(name):
-                    take(kiosk, mailbox)
+                    take(kiosk, mailbox, reader)
                     mailbox.remove(name)
         with self.round(kiosk.name).noting_failure():
             if not mailbox.holds(files.BACKUP_LABEL):  # it was taken, or was never finished
                 mailbox.remove(files.BACKUP)
             mailbox.remove_drafts()
 
-    def _take_outbox(self, kiosk: Member, mailbox: Mailbox) -> None:
-        self.take_pack(mailbox / files.OUTBOX, kiosk.name)
+    def _take_outbox(self, kiosk: Member, mailbox: Mailbox, reader: LocalMember) -> None:
+        self.take_pack(mailbox / files.OUTBOX, reader, kiosk.name)
 
-    def _take_report(self, kiosk: Member, mailbox: Mailbox) -> None:
-        report = self._read(kiosk, mailbox / files.REPORT, FieldReport)
+    def _take_report(self, kiosk: Member, mailbox: Mailbox, reader: LocalMember) -> None:
+        report = read_note(mailbox / files.REPORT, FieldReport, reader, kiosk.name)
         with self.store.transaction():
             self.orders.take_confirmations(
                 kiosk, report.incarnation, report.confirmations, self.office.roster
@@ -164,15 +186,19 @@ class Relay:
         self.round(kiosk.name).reported = True
         self.round(kiosk.name).kiosk_problems = history.latest.problems
 
-    def _take_backup(self, kiosk: Member, mailbox: Mailbox) -> None:
-        label = self._read(kiosk, mailbox / files.BACKUP_LABEL, BackupLabel)
+    def _take_backup(self, kiosk: Member, mailbox: Mailbox, reader: LocalMember) -> None:
+        label = read_note(mailbox / files.BACKUP_LABEL, BackupLabel, reader, kiosk.name)
         if mailbox.holds(files.BACKUP):
             self.backups.take(kiosk, mailbox / files.BACKUP, label)
             self.round(kiosk.name).backed_up = True
 
-    def _read(self, kiosk: Member, path: Path, kind: type[N]) -> N:
-        return read_note(path, kind, self.office.key, self.office.roster, kiosk.name)
-
     def _backup_is_due(self, kiosk: Member) -> bool:
         since = self.store.clock.now() - BACKUP_EVERY_DAYS * DAY_S
         return not any(each.received > since for each in self.backups.of(kiosk))
+
+
+def _as_it_was(office: LocalMember, key: Ed25519PrivateKey) -> LocalMember:
+    """Head office under an earlier key, only to read. Kiosks that are revoked stay so."""
+    member = Member(HEAD_OFFICE, identity_line(key.public_key()))
+    kiosks = (each for each in office.roster.members if each.name != HEAD_OFFICE)
+    return LocalMember(office.store, key, Roster((member, *kiosks)))

@@ -38,7 +38,7 @@ def exchange_over_ssh(
                 raise FleetError("its answer is cut short, or its Penproof is too old to sync")
             with one_at_a_time, zipfile.ZipFile(answer) as archive:
                 mailbox.unzip_from(archive, FOR_OFFICE)
-                relay.empty(kiosk, mailbox)
+                relay.empty(kiosk, mailbox, relay.office)
             return True
         return False
 

@@ -9,11 +9,10 @@ from edge.errors import FleetError
 from edge.fleet import mailbox as files
 from edge.fleet.causes import STICK
 from edge.fleet.layout import served_files
-from edge.fleet.mailbox import Mailbox, Ticket, require_room, require_writable
-from edge.fleet.notes import read_note
+from edge.fleet.mailbox import Mailbox, require_room, require_writable
 from edge.fleet.turns import taking_turns
 from edge.store.files import private_draft
-from edge.store.roster import HEAD_OFFICE, Member
+from edge.store.roster import Member
 from trainer.fleet.relay import ALWAYS_BACKED_UP_BYTES, Relay
 
 # With the drafts that a stick keeps when it is pulled out early.
@@ -65,20 +64,14 @@ class Stick:
             mailbox.remove(*files.FOR_KIOSK)
             raise FleetError(f"it was revoked, so nothing is taken from {mailbox.folder}")
         kiosk = self._relay.kiosk(name)
-        if kiosk not in new_kiosks:
-            try:
-                self._check_ticket(kiosk, mailbox)
-            except FleetError as error:
+        try:
+            reader = self._relay.issuer(kiosk, mailbox)
+        except FleetError as error:
+            if kiosk not in new_kiosks:
                 raise FleetError(f"{error}; if the stick is yours, give --for {name}") from None
-        self._relay.empty(kiosk, mailbox)
+            reader = office
+        self._relay.empty(kiosk, mailbox, reader)
         self._kiosks[kiosk] = mailbox
-
-    def _check_ticket(self, kiosk: Member, mailbox: Mailbox) -> None:
-        office, path = self._relay.office, mailbox / files.TICKET
-        if not mailbox.holds(files.TICKET):
-            raise FleetError("the ticket is not a file")
-        if read_note(path, Ticket, office.key, office.roster, HEAD_OFFICE).kiosk != kiosk.id:
-            raise FleetError("the ticket is for another kiosk")
 
 
 def _remove_repository(stick: Path) -> None:
