@@ -97,11 +97,12 @@ def test_signing_in(daemon, open_page):
 def test_nothing_moves_under_the_pointer_and_a_ruling_is_confirmed(daemon, customer, north, south):
     refer(daemon, customer, "TX-STILL")
     open_referral(north, "tx-still")
-    place = button(north, "Reject").bounding_box()
+    place, card = button(north, "Reject").bounding_box(), north.locator(".referral").bounding_box()
     open_customer(south, customer)
     press(south, "Verify")
     shows(north, "by south")
     assert button(north, "Reject").bounding_box() == place
+    assert north.locator(".referral").bounding_box() == card
     north.mouse.dblclick(place["x"] + 5, place["y"] + 5)
     shows(north, f"Reject the signature of {customer}?", "console-ruling")
     expect(north.get_by_label("Reason")).to_be_focused()

@@ -98,7 +98,8 @@ def test_after_a_reject_nothing_is_left_of_the_id(daemon, screen, customer):
     press(screen, "Sign again")
     expect(screen.get_by_label("Enter your customer number")).to_have_value("")
     screen.reload()
-    expect(button(screen, "Continue")).to_be_disabled()  # and the dismissed outcome stays away
+    # The first view counts: a dismissed outcome that came back would also leave by itself.
+    assert screen.locator(".shown").get_attribute("id") == "welcome"
     assert not next(daemon.events("teller"))[1]["busy"]
     assert daemon.teller.get(f"/v1/customers/{customer}")["failures"] == 1
 
