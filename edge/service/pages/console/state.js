@@ -126,12 +126,22 @@ function show(shown) {
   }
 }
 
+let starting = Promise.resolve();
+
+// The event that shows a new session can overtake the reply that says whose it is.
+export async function isMine(id) {
+  await starting.catch(() => {});
+  return id === state.mine?.id;
+}
+
 export async function startSession(request) {
   // If this one is refused, an earlier accept must not pass for its result.
   if ((state.mine?.closed?.decision ?? state.mine?.outcome?.decision) === "accept") dismissMine();
-  const session = await api.call("POST", "/v1/sessions", request);
-  sessionStorage.setItem("session", session.id);
-  state.mine = session;
+  starting = api.call("POST", "/v1/sessions", request).then((session) => {
+    sessionStorage.setItem("session", session.id);
+    state.mine = session;
+  });
+  await starting;
 }
 
 export function dismissMine() {

@@ -4,7 +4,7 @@
 import { isOpen } from "../api.js";
 import { fromDaemon, html, t } from "../view.js";
 import { Action, dotted, Ending, exact, FileButton, goneText, sentences, timeOfDay, who } from "./parts.js";
-import { api, ask, dismissMine, go, state } from "./state.js";
+import { api, ask, dismissMine, go, isMine, state } from "./state.js";
 import { verify } from "./verify.js";
 
 const Cell = ({ id, label, tone = "", headline, lines = [], children }) => html`
@@ -38,8 +38,8 @@ function Now({ session, ...kiosk }) {
   const { id, kind, source, question, signed, needed, notice } = session;
   const [customer, owner] = [exact(session.customer), who(session.started_by)];
   const path = `/v1/sessions/${id}`;
-  const own = id === state.mine?.id;
-  const agreed = (action) => own || ask({ title: t(`${action}.title`, { owner }), text: t(`${action}.text`, { customer }), verb: t(`${action}.verb`), session: id });
+  const agreed = async (action) =>
+    (await isMine(id)) || ask({ title: t(`${action}.title`, { owner }), text: t(`${action}.text`, { customer }), verb: t(`${action}.verb`), session: id });
   const upload = async (file) => void ((await agreed("upload")) && (await api.call("POST", `${path}/file`, file)));
   const cancel = async () => void ((await agreed("cancel")) && (await api.call("POST", `${path}/cancel`)));
   const progress = question ? t(`session.asks.${question}`) : t(`session.${kind}`, { signed, needed });
