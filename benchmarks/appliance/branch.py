@@ -121,7 +121,10 @@ def a_finger_presses_cancel(machine: Machine, *, turned: bool = False) -> None:
     """The page is live, and touches reach the place under the finger."""
     idle = picture(machine, "idle")
     session = machine.guest("api", "POST", "/v1/sessions", {"kind": "verify", "customer": CUSTOMER})
-    assert differs(idle, picture(machine, "turned" if turned else "signing"))
+    signing = picture(machine, "turned" if turned else "signing")
+    assert differs(idle, signing)
+    edges = signing[0], signing[-1], signing[:, 0], signing[:, -1]
+    assert all(edge.min() == edge.max() for edge in edges), "the page runs off the display"
     machine.guest("touch", *(CANCEL_WHEN_TURNED if turned else CANCEL), 0.1)
     ended = machine.guest("api", "GET", f"/v1/sessions/{session['id']}?wait_s=20")
     assert ended["state"] == "cancelled", ended
