@@ -12,7 +12,7 @@ from edge.policy.enrolment import EnrolmentRefused, check_references
 from edge.scoring import grip, ivector
 from edge.scoring.habits import HabitSettings
 from edge.scoring.measures import PRESSURE_MEASURES
-from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_underline
+from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_tick, with_underline
 from trainer import starter
 from trainer.corpus import load_corpus, synthetic_corpus
 from trainer.evaluation import score_adapting, score_corpus, summarise
@@ -26,6 +26,7 @@ FOLDERS = {
     "Task 1": "svc2004/Task1",
     "Visual": "susig/VisualSubCorpus",
     "Task 2": "svc2004/Task2",
+    "sample": "svc2004/sample",
     "Blind": "susig/BlindSubCorpus",
 }
 DEVELOPMENT = ["Task 1", "Visual", "Task 2"]
@@ -110,6 +111,10 @@ def development():
     defaults(DEVELOPMENT)
 
 
+def sample():
+    defaults(["sample"])
+
+
 def test():
     """For a finished candidate only: every look at this corpus wears it out."""
     defaults(["Blind"])
@@ -168,6 +173,12 @@ def slips():
         to_references=partial(with_dot, rng=rng),
         to_probes=lambda ink: with_dot(ink, rng, len(ink.stroke_starts) // 2),
     )
+    for label, before in ("before", 0), ("after", None):
+        tick = partial(with_tick, rng=rng, before=before)
+        second_sitting(f"A tick {label}", to_probes=tick)
+    second_sitting(
+        "A tick midway", to_probes=lambda ink: with_tick(ink, rng, len(ink.stroke_starts) // 2)
+    )
     second_sitting("An underline added", to_probes=partial(with_underline, rng=rng))
     second_sitting("An underline left out", to_references=partial(with_underline, rng=rng))
     second_sitting("A false start", to_probes=partial(with_false_start, rng=rng))
@@ -195,8 +206,13 @@ def tablets():
         "Pressure and tilt left out": partial(replace, pressure=None, tilt=None),
     }.items():
         second_sitting(label, to_probes=change)
-    bare = partial(replace, pressure=None, tilt=None)
-    second_sitting("No pressure or tilt on either side", to_references=bare, to_probes=bare)
+    for label, absent in {
+        "No tilt on either side": {"tilt": None},
+        "No model named on either side": {"device": None},
+        "No pressure or tilt on either side": {"pressure": None, "tilt": None},
+    }.items():
+        bare = partial(replace, **absent)
+        second_sitting(label, to_references=bare, to_probes=bare)
 
 
 def ablation():
@@ -206,6 +222,7 @@ def ablation():
     parts = {
         "Nothing": (),
         "The best movements": ("best_shape", "best_timing", "best_pressure"),
+        "The opening and landings": ("opening", "landings"),
         "Slowness and hesitation": ("slowness", "hesitation"),
         "The writer's steadiness": ("steadiness",),
         "Habits": HabitSettings().evidence,
@@ -226,7 +243,7 @@ def ablation():
 
 
 if __name__ == "__main__":
-    tables = development, growth, slips, tablets, updates, ablation, peer, test
+    tables = development, sample, growth, slips, tablets, updates, ablation, peer, test
     by_name = {each.__name__: each for each in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(by_name))

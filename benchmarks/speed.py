@@ -18,7 +18,7 @@ from edge.features.trajectory import trajectory_of
 from edge.scoring.ivector import frames
 from edge.scoring.total_variability import TotalVariability
 from edge.scoring.ubm import Ubm
-from trainer.corpus import Writer, load_corpus
+from trainer.corpus import load_corpus
 from trainer.fitting.total_variability import e_step, m_step
 
 REFERENCES = 10
@@ -118,20 +118,10 @@ def main():
     print("| Work | Penproof, ms | Peer, ms | Times as fast |\n|---|---|---|---|")
     ours, theirs, lengths = verification(verifier, task2, rounds)
     row("Verification, mean over Task 2", ours.mean(), theirs.mean())
-    short = lengths <= np.percentile(lengths, 10)
-    row(
-        f"The shortest tenth, {lengths[short].mean():.0f} points",
-        *(t[short].mean() for t in (ours, theirs)),
-    )
-    writers = task2 + load_corpus(CORPORA / "susig/BlindSubCorpus")
-    long = [w for w in writers if 400 < np.mean([len(each) for each in w.genuine]) < 600]
-    long = [
-        Writer(w.name, [*w.genuine[:REFERENCES], *w.genuine])
-        for w in long
-        if len(w.genuine) >= REFERENCES
-    ]
-    ours, theirs, lengths = verification(verifier, long, rounds)
-    row(f"Long genuine signatures, {lengths.mean():.0f} points", ours.mean(), theirs.mean())
+    shortest, longest = np.percentile(lengths, [10, 90])
+    for name, chosen in ("shortest", lengths <= shortest), ("longest", lengths >= longest):
+        work = f"Its {name} tenth, references of {lengths[chosen].mean():.0f} points"
+        row(work, ours[chosen].mean(), theirs[chosen].mean())
     ivectors(verifier.bundle, [each for w in task2 for each in (*w.genuine, *w.forgeries)], rounds)
     print()
     whole_process(CORPORA / "svc2004/Task2")

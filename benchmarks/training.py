@@ -46,9 +46,7 @@ def halves(args):
     }
     more_ways = {
         "train, real forgeries": lambda writers: train(writers)[0],
-        "calibrate, no forgeries": lambda writers: calibrate(starter, without_forgeries(writers))[
-            0
-        ],
+        "calibrate, no forgeries": lambda own: calibrate(starter, without_forgeries(own))[0],
     }
     rows = []
     for name, folder in DEVELOPMENT.items():

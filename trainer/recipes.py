@@ -130,14 +130,15 @@ FUSED = Recipe(
     ModelSettings(
         FUSION,
         TrajectorySettings(max_lift_s=0.08, upright=True, marks=MarkSettings()),
-        newest_weight=2,
-        ivector=IVectorSettings(features="motion", frame_step=2, quick=True),
+        newest_weight=1,
+        missing_reference_penalty=0.12,
+        ivector=IVectorSettings(features="motion", frame_step=3, quick=True),
         alignment=AlignmentSettings(),
         habits=HabitSettings(),
         grip=GripSettings(),
     ),
     # Four times this size was slower, and no more accurate beside the alignment.
-    IVectorPlan(components=32, rank=32, svm_examples=400),
+    IVectorPlan(components=32, rank=32, svm_examples=200),
     FusionPlan(),
 )
 SVM_2 = Recipe("svm-2", replace(I_VECTOR.settings, personal=PersonalSettings("svm")), IVectorPlan())

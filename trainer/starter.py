@@ -14,7 +14,7 @@ SEEDS = range(1000, 1300)
 # forgers are the best and so set `accept`. Choose them again when the model changes.
 OPERATING_POINTS = {
     "strict": OperatingPoint(reject=-1.2, accept=2.75, update=4.5),
-    "standard": OperatingPoint(reject=-1.2, accept=1.75, update=3.5),
+    "standard": OperatingPoint(reject=-1.2, accept=1.65, update=3.5),
     "lenient": OperatingPoint(reject=-1.2, accept=1.0, update=3.5),
 }
 LEAST_AGREEMENT = Agreement(each=-3.2, median=-0.5)

@@ -18,6 +18,8 @@ CONSTANTS: dict[str, dict[str, Any]] = {
         "pressure_spread_power": 0.75,
         "softening": 0.2,
         "stride": 2,
+        "slides": 1,
+        "least_spread": 0,
         "max_slide": 1.5,
         "slide_damping": 0.1,
         "averaging_passes": 2,

@@ -47,7 +47,7 @@ class OperatingPoint(Struct, frozen=True, forbid_unknown_fields=True):
 
     def is_confident(self, score: float, references: int) -> bool:
         """A newcomer moves a larger template less, so it needs a smaller margin over `accept`."""
-        sway = min(SPREAD_REFERENCES / references, 1) ** 3
+        sway = min(SPREAD_REFERENCES / references, 1)
         return score >= self.accept + sway * (self.update - self.accept)
 
 

@@ -19,9 +19,11 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 class MarkSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # Of the largest stroke. From 0.08 on, the short strokes of Chinese characters go too.
     dot_size: Share = 0.05
+    # Of the whole ink, since a signature of many short strokes has no large one.
+    dot_size_of_whole: Share = 0.04
     # A lift with a dot in it is shortened by the detour, but by no more than this.
     detour_s: Annotated[float, Meta(ge=0, le=2)] = 0.5
-    underline_width: Share = 0.5  # at least, of the width of the ink before it
+    underline_width: Share = 0.3  # at least, of the width of the ink before it
     underline_thickness: Share = 0.15  # at most, of its own width, across its own slope
     underline_slope: Share = 0.5  # at most
     underline_height: Share = 0.3  # at most this much of the ink before it lies lower
@@ -39,11 +41,13 @@ def without_marks(
     rights, tops = np.maximum.reduceat(points, starts).T.tolist()
     widths, heights = [*map(sub, rights, lefts)], [*map(sub, tops, bottoms)]
     sizes = [*map(max, widths, heights)]
-    least = settings.dot_size * max(sizes)
-    *before, last = kept = [at for at, size in enumerate(sizes) if size >= least]
+    largest = max(sizes)
+    large = [at for at, size in enumerate(sizes) if size >= settings.dot_size * largest]
+    whole = max(_extent(lefts, rights, large), _extent(bottoms, tops, large))
+    least = min(settings.dot_size_of_whole * whole, largest)
+    *before, last = kept = [at for at in large if sizes[at] >= least]
     if underlines and before and heights[last] < widths[last]:
-        width = max(rights[at] for at in before) - min(lefts[at] for at in before)
-        if widths[last] >= settings.underline_width * width:
+        if widths[last] >= settings.underline_width * _extent(lefts, rights, before):
             above = np.concatenate([ink[strokes[at]] for at in before])
             if _underlines(ink[strokes[last]], above, settings):
                 # It may have been the largest stroke, by which the dots were judged.
@@ -56,11 +60,15 @@ def without_detours(t: Array, strokes: list[slice], settings: MarkSettings) -> A
     for earlier, later in pairwise(strokes):
         if earlier.stop < later.start:
             going, coming = (t[at] - t[at - 1] for at in (earlier.stop, later.start))
-            detour = t[later.start] - t[earlier.stop - 1] - max(going, coming)
+            detour = t[later.start] - t[earlier.stop - 1] - min(going, coming)
             t = np.concatenate(
                 [t[: later.start], t[later.start :] - min(detour, settings.detour_s)]
             )
     return t
+
+
+def _extent(lows: list[float], highs: list[float], strokes: list[int]) -> float:
+    return max(map(highs.__getitem__, strokes)) - min(map(lows.__getitem__, strokes))
 
 
 def _underlines(line: Array, ink: Array, settings: MarkSettings) -> bool:

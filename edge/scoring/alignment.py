@@ -1,7 +1,6 @@
 """Align a signature with the average of the references, and measure what still differs."""
 
 import math
-from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, ClassVar
@@ -37,23 +36,29 @@ class AlignmentSettings(ScorerSettings, frozen=True):
     graph: str = "dtw.onnx"
     softening: Positive = motion.SOFTENING
     stride: Annotated[int, Meta(ge=1, le=4)] = 2  # four times as fast as 1, and nearly as accurate
-    max_slide: Positive = 1.5  # samples, when the path is refined
+    # How often the path is refined. A second time steadies the timing, and a third adds nothing.
+    slides: Annotated[int, Meta(ge=1, le=4)] = 2
+    max_slide: Positive = 1.5  # samples
     slide_damping: Positive = 0.1  # keeps a resting pen from sliding
     averaging_passes: Annotated[int, Meta(ge=1, le=10)] = 2
     measures: tuple[str, ...] = (
         *("shape", "best_shape", "effort", "timing", "best_timing", "slowness", "hesitation"),
-        *("pressure_change", "best_pressure"),
+        *("opening", "landings", "pressure", "pressure_change", "best_pressure"),
     )
     measuring: MeasureSettings = MeasureSettings()
     spread_references: Annotated[int, Meta(ge=2)] = SPREAD_REFERENCES
     spread_power: Share = SPREAD_POWER
     # The spread of pressure is mostly the sensor's noise. Left in, it would favour a clean sensor.
     pressure_spread_power: Share = 0.75
+    # References that agree more closely than this were lucky: the next sitting will not.
+    least_spread: Annotated[float, Meta(ge=0)] = 0.175
     # Otherwise one later reference without pressure would switch that evidence off for good.
     pressure_from_some: bool = True
-    # Strokes at either end are extra if the path squeezes out this share of them.
-    squeezed_share: Share = 0.55
-    max_extra_share: Annotated[float, Meta(ge=0, le=0.4)] = 0.3  # of the signature, at each end
+    # Strokes at either end may be extra if they fit this many times worse than the rest, and so
+    # may those before a pause this long: a false start fits well, but the writer stops after it.
+    extra_misfit: Positive = 1.5
+    extra_pause_s: Positive = 0.4
+    max_extra_share: Annotated[float, Meta(ge=0, le=0.4)] = 0.35  # of the signature, at each end
 
     def __post_init__(self) -> None:
         if unknown := set(self.measures) - MEASURES.keys():
@@ -73,10 +78,10 @@ class Series:
 
 class AlignmentScorer(Scorer[Series]):
     evidence_by_reason: ClassVar = {
-        "different shape": ("distance", "shape", "best_shape"),
+        "different shape": ("distance", "shape", "best_shape", "opening", "landings"),
         "speeds up and slows down in other places": ("speed", "speed_detail", "effort"),
         "different rhythm": ("timing", "rhythm", "best_timing"),
-        "slower than usual": ("slowness",),
+        "slower than usual in places": ("slowness",),
         "longer pauses than usual": ("hesitation",),
         "different pressure": PRESSURE_MEASURES,
     }
@@ -84,7 +89,9 @@ class AlignmentScorer(Scorer[Series]):
     def __init__(self, settings: AlignmentSettings, files: Files) -> None:
         self._settings = settings
         graph = Graph(files[settings.graph])
-        self._aligner = Aligner(graph, settings.stride, settings.max_slide, settings.slide_damping)
+        self._aligner = Aligner(
+            graph, settings.stride, settings.slides, settings.max_slide, settings.slide_damping
+        )
         self._without_pressure = [n for n in settings.measures if n not in PRESSURE_MEASURES]
         self._powers = dict.fromkeys(MEASURES, settings.spread_power)
         self._powers |= dict.fromkeys(PRESSURE_MEASURES, settings.pressure_spread_power)
@@ -131,15 +138,17 @@ class AlignmentScorer(Scorer[Series]):
             for name, distance in zip(names, distances, strict=True)
         }
         # The fine detail of speed foretells best how much a writer changes between sittings.
-        evidence[STEADINESS] = -spread["speed_detail"]
+        evidence[STEADINESS] = -math.log(
+            max(math.exp(spread["speed_detail"]), self._settings.least_spread)
+        )
         if probe.lifts:
-            evidence |= self._extra_strokes(aligned.nearest, probe)
+            evidence |= self._extra_strokes(aligned, probe)
         return evidence
 
     def pairs(self, template: Arrays, probe: Series) -> tuple[Array, Array]:
         """The probe's samples and the template's, a row for each step of the path between them."""
         model = template["average"]
-        refined, _, rows, columns, _ = self._align(model, probe)
+        refined, _, rows, columns = self._align(model, probe)
         columns = columns * self._settings.stride
         # Where the probe has ink that the template lacks, several of its samples meet one row.
         alone = np.bincount(rows)[rows] == 1
@@ -155,27 +164,25 @@ class AlignmentScorer(Scorer[Series]):
         match = Match(model, aligned, self._settings.measuring)
         return [math.log(MEASURES[name](match) + match.settings.floor) for name in names]
 
-    def _extra_strokes(self, nearest: Array, probe: Series) -> Evidence:
-        last = len(probe.samples) - 1
-        backwards = (last - nearest[::-1]).tolist()
-        return {
-            EXTRA_FIRST: self._squeezed(nearest.tolist(), [stop for _, stop in probe.lifts], last),
-            EXTRA_LAST: self._squeezed(backwards, [last - at for at, _ in probe.lifts[::-1]], last),
-        }
+    def _extra_strokes(self, aligned: Aligned, probe: Series) -> Evidence:
+        """Count the strokes at each end that stand apart from the rest most, if any do."""
+        settings, (_, costs, rows, columns) = self._settings, aligned
+        clock, spent = probe.samples[:, CLOCK], np.add.accumulate(costs[rows, columns])
+        reach, inner = settings.max_extra_share * len(clock), columns[1:-1]
 
-    def _squeezed(self, nearest: list[int], landings: list[int], samples: int) -> int:
-        """Count the opening strokes for which the path finds too few of the model's samples.
+        def earlier_over_later(sample: int) -> float:
+            """The path's mean cost before one of the probe's samples, over that after it."""
+            steps = int(inner.searchsorted(sample // settings.stride)) + 1
+            earlier = spent.item(steps - 1)
+            return float(earlier / steps * (len(spent) - steps) / (spent.item(-1) - earlier))
 
-        A false start repeats the real one, and the path may squeeze either. So each candidate is
-        judged over twice its length, against the pace of the rest of the path.
-        """
-        count, most = 0, 0.0
-        for strokes, length in enumerate(landings, start=1):
-            if length > self._settings.max_extra_share * samples:
-                break
-            met = bisect_left(nearest, 2 * length)
-            pace = (samples - 2 * length) / max(len(nearest) - met, 1)
-            surplus = 2 * length - met * pace - self._settings.squeezed_share * length
-            if surplus > most:
-                count, most = strokes, surplus
-        return count
+        firsts, lasts = [(1.0, 0)], [(1.0, 0)]  # how far apart, and how many strokes
+        for before, (start, stop) in enumerate(probe.lifts, start=1):
+            if stop <= reach:
+                pause = (clock.item(stop) - clock.item(start - 1)) / settings.extra_pause_s
+                misfit = earlier_over_later(stop) / settings.extra_misfit
+                firsts.append((max(misfit, pause), before))
+            elif len(clock) - start < reach:
+                misfit = 1 / earlier_over_later(start) / settings.extra_misfit
+                lasts.append((misfit, len(probe.lifts) + 1 - before))
+        return {EXTRA_FIRST: max(firsts)[1], EXTRA_LAST: max(lasts)[1]}

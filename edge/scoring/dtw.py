@@ -15,7 +15,6 @@ class Aligned(NamedTuple):
     costs: Array  # a row for each of the model's samples, and a column for each that was tried
     rows: Array  # (steps,) the path through `costs`
     columns: Array
-    nearest: Array  # (model's length,) the signature's sample at each of the model's
 
 
 @dataclass(frozen=True)
@@ -24,24 +23,27 @@ class Aligner:
 
     cheapest_path: Graph  # through a matrix of costs
     stride: int
-    max_slide: float  # samples
+    slides: int
+    max_slide: float  # samples, each time
     slide_damping: float
 
     def align(self, model: Array, samples: Array, slopes: Array) -> Aligned:
         """Align (n, columns) samples with a model, going by their first MOTION columns."""
-        wanted = model[:, :MOTION]
+        wanted = np.ascontiguousarray(model[:, :MOTION])
         costs = distances(wanted, samples[:: self.stride, :MOTION])
         rows, columns = self.cheapest_path(costs).astype(np.intp)
-        nearest = np.rint(np.bincount(rows, self.stride * columns) / np.bincount(rows)).astype(
-            np.intp
-        )
-        here, onward = samples.take(nearest, axis=0), slopes.take(nearest, axis=0)
+        places = np.bincount(rows, self.stride * columns) / np.bincount(rows)
         # Slide each sample along its tangent, or the clock's grain would pass for a difference.
-        tangent = onward[:, :MOTION]
-        slide = np.vecdot(wanted - here[:, :MOTION], tangent)
-        slide /= np.vecdot(tangent, tangent) + self.slide_damping
-        here += np.minimum(np.maximum(slide, -self.max_slide), self.max_slide)[:, None] * onward
-        return Aligned(here, costs, rows, columns, nearest)
+        for _ in range(self.slides):
+            nearest = np.minimum(np.maximum(np.rint(places), 0), len(samples) - 1).astype(np.intp)
+            here, onward = samples.take(nearest, axis=0), slopes.take(nearest, axis=0)
+            tangent = onward[:, :MOTION]
+            slide = np.vecdot(wanted - here[:, :MOTION], tangent)
+            slide /= np.vecdot(tangent, tangent) + self.slide_damping
+            slide = np.minimum(np.maximum(slide, -self.max_slide), self.max_slide)
+            places = nearest + slide
+        here += slide[:, None] * onward
+        return Aligned(here, costs, rows, columns)
 
 
 def distances(first: Array, second: Array) -> Array:

@@ -66,8 +66,8 @@ HABITS: dict[str, Callable[[Trajectory, HabitSettings], float]] = {
 class HabitScorer(Scorer[list[float]]):
     evidence_by_reason: ClassVar = {
         "different shape": ("more_turning", "less_turning"),
-        "slower than usual": ("more_ink_time", "less_agility"),
-        "faster than usual": ("less_ink_time", "more_agility"),
+        "slower than usual in places": ("more_ink_time", "less_agility"),
+        "faster than usual in places": ("less_ink_time", "more_agility"),
         "longer pauses than usual": ("more_air_time",),
         "shorter pauses than usual": ("less_air_time",),
         "shakier than usual": ("more_sharpness", "more_speed_range"),

@@ -33,6 +33,9 @@ class MeasureSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # repeats none. The "best" measures therefore look only at the movements that agree most.
     movement_samples: Span = 9
     best_share: Share = 0.3
+    # The start of a signature, and of each stroke, is thrown rather than steered, and changes least.
+    opening_share: Positive = 0.25  # of the signature, over which the weight falls to 1 / e
+    landing_samples: Span = 4  # the same, after each landing of the pen
     shortest_step_s: Positive = 0.004  # keeps a skipped sample from counting as infinitely fast
     slowness_floor: Positive = 0.04  # being slower by less than this tells nothing
 
@@ -49,6 +52,8 @@ class Match:
         self.inked = np.minimum(np.maximum(model[:, INKED], settings.bridge_weight), 1)
         self.weights = self.inked / total(self.inked)
         self.on_ink: list[float] = self.weights.dot(self.gaps).tolist()
+        moving = self.residual[:, : motion.MOTION]
+        self.log_misses = np.log(np.sqrt(np.vecdot(moving, moving)) + settings.shape_floor)
         steps = np.maximum(self.clocks[:, 1:] - self.clocks[:, :-1], settings.shortest_step_s)
         self.delay = np.log(
             steps[0] / steps[1]
@@ -69,15 +74,25 @@ class Match:
 
 def _distance(match: Match) -> float:
     """The cost of the path, for each sample of the model."""
-    _, costs, rows, columns, _ = match.aligned
+    _, costs, rows, columns = match.aligned
     return total(costs[rows, columns]) / len(match.model)
 
 
-def _shape(match: Match) -> float:
+def _shape(match: Match, weights: Array) -> float:
     """A geometric mean rewards a close match, and forgives a single slip."""
-    moving = match.residual[:, : motion.MOTION]
-    sizes = np.sqrt(np.vecdot(moving, moving)) + match.settings.shape_floor
-    return math.exp(match.weights.dot(np.log(sizes)))
+    return math.exp(weights.dot(match.log_misses) / total(weights))
+
+
+def _opening(match: Match) -> float:
+    samples = len(match.model)
+    return _shape(match, match.inked * _fading(match.settings.opening_share * samples, samples))
+
+
+def _landings(match: Match) -> float:
+    inked, span = match.inked, match.settings.landing_samples
+    landed = inked.copy()
+    landed[1:] = np.maximum(inked[1:] - inked[:-1], 0)
+    return _shape(match, inked * np.convolve(landed, _fading(span, 5 * span))[: len(inked)])
 
 
 def _best_shape(match: Match) -> float:
@@ -126,7 +141,7 @@ def _best_pressure(match: Match) -> float:
 # Stored templates hold a spread for each of these in this order, so a new one goes last.
 MEASURES: dict[str, Callable[[Match], float]] = {
     "distance": _distance,
-    "shape": _shape,
+    "shape": lambda match: _shape(match, match.inked),
     "speed": lambda match: match.on_ink[motion.LOG_SPEED],
     "speed_detail": _speed_detail,
     "effort": lambda match: match.on_ink[motion.EFFORT],
@@ -139,6 +154,8 @@ MEASURES: dict[str, Callable[[Match], float]] = {
     "best_timing": _best_timing,
     "slowness": lambda match: _slowness(match, match.weights) + match.settings.slowness_floor,
     "hesitation": _hesitation,
+    "opening": _opening,
+    "landings": _landings,
 }
 PRESSURE_MEASURES = ("pressure", "pressure_change", "best_pressure")
 
@@ -146,6 +163,11 @@ PRESSURE_MEASURES = ("pressure", "pressure_change", "best_pressure")
 @cache
 def _box(samples: int) -> Array:
     return np.full(samples, 1 / samples, np.float32)
+
+
+@cache
+def _fading(span: float, samples: int) -> Array:
+    return np.exp(np.arange(samples, dtype=np.float32) / -span)
 
 
 def _mean_size(values: Array) -> float:

@@ -47,8 +47,12 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # The newest counts this much more, and each before it `fading` times as much more.
     newest_weight: Annotated[float, Meta(ge=0, le=10)] = 0
     fading: Share = 0.5
+    # Too few references overstate a writer's spread, which forgers gain by. This is for each.
+    missing_reference_penalty: Annotated[float, Meta(ge=0)] = 0
     # A second reading, without a false start or a flourish, is a second chance. This pays for it.
-    second_reading_penalty: Annotated[float, Meta(ge=0)] = 0.25
+    second_reading_penalty: Annotated[float, Meta(ge=0)] = 0.05
+    # It takes as long as the first, and outside these scores it hardly ever changes a decision.
+    second_reading_scores: tuple[float, float] = (-3, 3.5)
     ivector: IVectorSettings | None = None
     alignment: AlignmentSettings | None = None
     habits: HabitSettings | None = None
@@ -104,8 +108,10 @@ class Model:
         return np.asarray(weights / weights.sum())
 
     def compare(self, template: dict[str, Arrays], probe: Descriptions) -> Evidence:
-        count = max(reference_count(template), self.settings.usual_references)
-        evidence = {REFERENCE_COUNT: 1 - 1 / count}
+        count, usual = reference_count(template), self.settings.usual_references
+        evidence = {REFERENCE_COUNT: 1 - 1 / max(count, usual)}
+        if count < usual and self.settings.missing_reference_penalty:
+            evidence[PENALTY] = (usual - count) * self.settings.missing_reference_penalty
         for name, scorer in self.scorers.items():
             found = scorer.compare(template.get(name, {}), probe[scorer.builds_on or name])
             if PENALTY in found:
@@ -115,19 +121,27 @@ class Model:
 
     def read(self, template: dict[str, Arrays], ink: Signature, probe: Descriptions) -> ScoredProbe:
         """Score a described signature, and again without the strokes that seem to be extra."""
-        evidence, strokes = self.compare(template, probe), probe[STROKES]
-        whole = ScoredProbe(self.score(evidence), evidence, strokes)
-        first, last = int(evidence.get(EXTRA_FIRST, 0)), int(evidence.get(EXTRA_LAST, 0))
-        if not 0 < first + last < len(strokes):
-            return whole
-        strokes = strokes[first : len(strokes) - last]
+        evidence = self.compare(template, probe)
+        best = ScoredProbe(self.score(evidence), evidence, probe[STROKES])
+        hopeless, clear = self.settings.second_reading_scores
+        if not hopeless < best.score < clear:
+            return best
+        if first := int(evidence.get(EXTRA_FIRST, 0)):
+            best = self._better(best, template, ink, best.strokes[first:])
+        if last := int(evidence.get(EXTRA_LAST, 0)):
+            best = self._better(best, template, ink, best.strokes[:-last])
+        return best
+
+    def _better(
+        self, known: ScoredProbe, template: dict[str, Arrays], ink: Signature, strokes: list[slice]
+    ) -> ScoredProbe:
         try:
             evidence = self.compare(template, self.describe(ink, strokes))
         except UnusableSignature:  # too little is left
-            return whole
+            return known
         evidence[PENALTY] = evidence.get(PENALTY, 0) + self.settings.second_reading_penalty
-        part = ScoredProbe(self.score(evidence), evidence, strokes)
-        return part if part.score > whole.score else whole
+        score = self.score(evidence)
+        return ScoredProbe(score, evidence, strokes) if score > known.score else known
 
     def score(self, evidence: Evidence) -> float:
         return self._weigh(evidence) - evidence.get(PENALTY, 0)

@@ -20,6 +20,15 @@ def with_dot(ink: Signature, rng: Generator, before: int | None = None) -> Signa
     return _with_stroke(ink, x + jitter[0], y + jitter[1], before, rng.uniform(0.15, 0.5))
 
 
+def with_tick(ink: Signature, rng: Generator, before: int | None = None) -> Signature:
+    """Add a flick of the pen that is too long for a dot, last or `before` that stroke."""
+    width, height = np.ptp(ink.x), np.ptp(ink.y)
+    start = complex(ink.x.min() + rng.random() * width, ink.y.min() + rng.random() * height)
+    flick = max(width, height) * rng.uniform(0.05, 0.15) * np.exp(2j * np.pi * rng.random())
+    tick = start + flick * np.linspace(0, 1, rng.integers(4, 12)) ** 2
+    return _with_stroke(ink, tick.real, tick.imag, before, rng.uniform(0.15, 0.5))
+
+
 def with_underline(ink: Signature, rng: Generator) -> Signature:
     """Add a last stroke under the ink, a little bowed and sloping."""
     width, height = np.ptp(ink.x), np.ptp(ink.y)

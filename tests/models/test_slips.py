@@ -1,6 +1,7 @@
 """Ink as customers leave it: dots, underlines and false starts."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from numpy.random import default_rng
 from edge import Signature, Verifier
 from edge.policy.enrolment import is_too_simple
 from firmware_bridge.synthetic import SyntheticWriter
-from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_underline
+from firmware_bridge.synthetic.slips import with_dot, with_false_start, with_tick, with_underline
 
 verifier = Verifier.load()
 writer = SyntheticWriter(3)
@@ -48,10 +49,14 @@ def test_an_underline_may_be_added_or_left_out(seed):
     assert score(with_underline(genuine, rng)) == pytest.approx(score(genuine), abs=0.01)
 
 
+@pytest.mark.parametrize("slip", [with_false_start, with_tick, partial(with_tick, before=0)])
 @pytest.mark.parametrize("seed", range(4))
-def test_a_false_start_costs_little_and_gains_a_forger_nothing(seed):
-    assert score(genuine) > score(with_false_start(genuine, default_rng(seed))) > score(genuine) - 1
-    assert score(with_false_start(forgery, default_rng(seed))) < score(forgery)
+def test_a_slip_at_either_end_costs_no_acceptance_and_gains_a_forger_nothing(slip, seed):
+    # So slow a signature is only just accepted, and a slip that counted would have it referred.
+    slowed = (replace(genuine, t=genuine.t * factor) for factor in np.arange(1, 3, 0.02))
+    close = next(each for each in slowed if score(each) < verifier.thresholds.accept + 0.5)
+    assert score(slip(close, default_rng(seed))) > score(close) - 0.1
+    assert verifier.verify(template, slip(forgery, default_rng(seed))).decision == "reject"
 
 
 def test_a_forgery_with_a_genuine_ending_is_not_read_as_genuine():

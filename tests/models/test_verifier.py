@@ -62,7 +62,7 @@ def test_a_dead_pressure_channel_counts_as_none():
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"t": genuine.t * 3}, "slower than usual"),
+        ({"t": genuine.t * 3}, "slower than usual in places"),
         ({"pressure": genuine.pressure[::-1] ** 3}, "different pressure"),
         ({"x": genuine.y, "y": genuine.x}, "different shape"),
     ],

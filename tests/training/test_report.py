@@ -101,7 +101,7 @@ def test_the_worst_writers_are_explained_by_file_score_reason_and_sitting():
     assert found["changed"].references == [f"file{n}" for n in range(5)]
     sittings, reasons, *_ = found["changed"].causes
     assert sittings.startswith("The signature changed between sittings")
-    assert "slower than usual (3)" in reasons
+    assert "slower than usual in places (3)" in reasons
     assert "reference file14 does not match" in " ".join(found["odd reference"].causes)
     assert "labelled as forged" in found["odd reference"].causes[-1]
 

@@ -31,14 +31,14 @@ class FusionPlan:
         *habits.HabitSettings().evidence,
     )
     # A strong pull spreads the weight over all the evidence, which carries best to new tablets.
-    ridge: float = 0.03
+    ridge: float = 0.04
     reference_counts: tuple[int, ...] = (5, 5)  # one rehearsal for each, for each writer
-    # On the development corpora, ten references lift the best forgeries by 0.3 more than five do.
-    # Synthetic writers would ask for three times this weight, which turned customers away.
-    reference_count_weight: float = -3.0
+    # On the development corpora, ten references lift the best forgeries by 0.2 more than five do.
+    # Synthetic writers would ask for several times this weight, which turned customers away.
+    reference_count_weight: float = -2.0
     # Real forgers happen on the writer's force or tilt more often than synthetic ones do. With this
     # off the score for each, every rule lets in as many of Task 2's forgeries at one threshold.
-    grip_discount: float = 0.25
+    grip_discount: float = 0.3
 
 
 @dataclass(frozen=True)
