@@ -20,7 +20,7 @@ QUICK = {
     "evidence": ["evidence"],
 }
 LONG = {
-    "tablets": ["accuracy", "tablets"],
+    "tablets": ["accuracy", "tablets", "sample"],
     "ablation": ["accuracy", "ablation"],
     "updates": ["accuracy", "updates", "peer"],
     "test-sets": ["accuracy", "test"],

@@ -46,12 +46,12 @@ def without_marks(
     whole = max(_extent(lefts, rights, large), _extent(bottoms, tops, large))
     least = min(settings.dot_size_of_whole * whole, largest)
     *before, last = kept = [at for at in large if sizes[at] >= least]
-    if underlines and before and heights[last] < widths[last]:
-        if widths[last] >= settings.underline_width * _extent(lefts, rights, before):
-            above = np.concatenate([ink[strokes[at]] for at in before])
-            if _underlines(ink[strokes[last]], above, settings):
-                # It may have been the largest stroke, by which the dots were judged.
-                return without_marks(ink, strokes[:last], settings, underlines - 1)
+    flat = underlines and before and heights[last] < widths[last]
+    if flat and widths[last] >= settings.underline_width * _extent(lefts, rights, before):
+        above = np.concatenate([ink[strokes[at]] for at in before])
+        if _underlines(ink[strokes[last]], above, settings):
+            # It may have been the largest stroke, by which the dots were judged.
+            return without_marks(ink, strokes[:last], settings, underlines - 1)
     return [strokes[at] for at in kept]
 
 

@@ -33,7 +33,7 @@ class MeasureSettings(Struct, frozen=True, forbid_unknown_fields=True):
     # repeats none. The "best" measures therefore look only at the movements that agree most.
     movement_samples: Span = 9
     best_share: Share = 0.3
-    # The start of a signature, and of each stroke, is thrown rather than steered, and changes least.
+    # The start of a signature or a stroke is thrown rather than steered, and changes least.
     opening_share: Positive = 0.25  # of the signature, over which the weight falls to 1 / e
     landing_samples: Span = 4  # the same, after each landing of the pen
     shortest_step_s: Positive = 0.004  # keeps a skipped sample from counting as infinitely fast
@@ -167,7 +167,7 @@ def _box(samples: int) -> Array:
 
 @cache
 def _fading(span: float, samples: int) -> Array:
-    return np.exp(np.arange(samples, dtype=np.float32) / -span)
+    return np.asarray(np.exp(np.arange(samples, dtype=np.float32) / -span))
 
 
 def _mean_size(values: Array) -> float:

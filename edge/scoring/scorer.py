@@ -1,8 +1,8 @@
 """The one kind of plug-in that every scorer is.
 
 A new scorer is a module with a `Scorer` and its `ScorerSettings`, and one field in
-`edge.scoring.model.Settings`. Every number that shapes a score belongs in the settings, which a
-bundle carries, so that a new release of Penproof cannot change what an old bundle decides.
+`edge.scoring.model.ModelSettings`. Every number that shapes a score belongs in the settings,
+which a bundle carries, so that a new release of Penproof cannot change what an old bundle decides.
 """
 
 from collections.abc import Mapping, Sequence

@@ -113,7 +113,7 @@ def test_writing_never_loses_what_is_there(folder):
         lambda s: s["grip"].update(tilt_floor_degrees=6),
         lambda s: s["grip"].update(missing_channel_penalty=3),
         lambda s: s["grip"].update(other_tablet_penalty=0),
-        lambda s: s["trajectory"]["marks"].update(dot_size=0),
+        lambda s: s["trajectory"]["marks"].update(dot_size=0, dot_size_of_whole=0),
         lambda s: s["trajectory"]["marks"].update(underline_width=1),
         lambda s: s["alignment"].update(max_extra_share=0),
         lambda s: s["alignment"]["measuring"].update(best_share=0.6),

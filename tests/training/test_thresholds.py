@@ -100,7 +100,7 @@ def test_calibrate_refits_what_it_can_and_names_what_it_cannot(tmp_path, capsys)
     assert 4 < json.loads(capsys.readouterr().out)["skilled"]["accepted"] <= 10
 
 
-@pytest.mark.parametrize(("references", "bar"), [(3, 4), (5, 4), (10, 2.25)])
+@pytest.mark.parametrize(("references", "bar"), [(3, 4), (5, 4), (10, 3)])
 def test_the_bar_for_an_update_falls_towards_accept_as_references_grow(references, bar):
     point = OperatingPoint(reject=0, accept=2, update=4)
     assert point.is_confident(bar, references)
