@@ -8,10 +8,14 @@ import sys
 from benchmarks.peers import CORPORA, ROOT
 
 RESULTS = ROOT / "build" / "benchmarks"
+DEVELOPMENT = [
+    CORPORA / name for name in ("svc2004/Task1", "svc2004/Task2", "susig/VisualSubCorpus")
+]
 QUICK = {
     "accuracy": ["accuracy"],
     "training": ["training"],
     "speed": ["speed"],
+    "replay": ["replay", *DEVELOPMENT],
     "reader": ["reader"],
     "serving": ["serving"],
     "records": ["records"],
@@ -24,14 +28,15 @@ LONG = {
     "ablation": ["accuracy", "ablation"],
     "updates": ["accuracy", "updates", "peer"],
     "test-sets": ["accuracy", "test"],
-    "wire": ["wire", CORPORA / "svc2004/Task2"],
-    "replay": ["replay", CORPORA / "svc2004/Task1", CORPORA / "susig/VisualSubCorpus"],
+    **{f"wire-{corpus.name}": ["wire", corpus] for corpus in DEVELOPMENT},
+    "replay-hard": ["replay", DEVELOPMENT[-1], "--as", "coarse", "short"],
+    "replay-test-set": ["replay", CORPORA / "susig/BlindSubCorpus"],
     "records-long": ["records", "--steps", "100000"],
     "kills-long": ["kills", "--kills", "1000"],
     "long-jobs-large": ["long_jobs", "--customers", "20000", "--migrate", "100000"],
     "soak": ["serving", "--customers", "100000", "--verifications", "20000"],
-    "fleet": ["fleet"],
-    "appliance": ["appliance"],
+    "fleet": ["fleet", "--customers", "2000", "200000"],
+    "appliance": ["appliance", "--cuts", "50"],
     "scale": ["scale", "--from-scratch"],
     "combined": ["training", "combined"],
     "combined-test-set": ["training", "blind"],

@@ -124,15 +124,15 @@ def test_another_web_page_gets_nothing(daemon, headers):
 def test_a_referral_is_settled_and_the_integrator_gets_both_receipts(daemon, customer, penproof):
     always(daemon.state, "refer")
     referred = daemon.integrator.verify(customer, later(0), transaction="T-1")
-    maria = daemon.client(penproof("credential", "add", "maria").out.strip())
+    counter2 = daemon.client(penproof("credential", "add", "counter2").out.strip())
     path = f"/v1/referrals/{referred['sequence']}"
-    assert len(maria.get(path)["references"]) == 5
-    settled = maria.post(f"{path}/settle", {"decision": "accept"})
+    assert len(counter2.get(path)["references"]) == 5
+    settled = counter2.post(f"{path}/settle", {"decision": "accept"})
 
     receipts = daemon.integrator.get(f"/v1/receipts?customer={customer}&transaction=T-1")
     assert [each["receipt"] for each in receipts] == [referred["receipt"], settled["receipt"]]
-    log = [(e["event"], e["actor"]) for e in maria.get(f"/v1/audit?customer={customer}&limit=2")]
-    assert log == [("settled", "teller:maria"), ("viewed", "teller:maria")]
+    log = [(e["event"], e["actor"]) for e in counter2.get(f"/v1/audit?customer={customer}&limit=2")]
+    assert log == [("settled", "teller:counter2"), ("viewed", "teller:counter2")]
 
 
 def test_a_rotated_credential_stops_at_once_with_its_stream(daemon, customer, penproof):

@@ -136,12 +136,12 @@ def test_the_export_keeps_formulas_as_text(penproof, kiosk):
 
 
 def test_credentials_are_added_rotated_and_removed(penproof, kiosk):
-    first = penproof("credential", "add", "maria").out
-    assert penproof("credential", "show", "maria").out == first
-    assert refused(penproof("credential", "add", "maria"), "already")
-    assert penproof("credential", "rotate", "maria").out != first
+    first = penproof("credential", "add", "counter2").out
+    assert penproof("credential", "show", "counter2").out == first
+    assert refused(penproof("credential", "add", "counter2"), "already")
+    assert penproof("credential", "rotate", "counter2").out != first
     assert penproof("credential", "remove", "teller").status == 0
-    roles = {"screen": "screen", "integrator": "integrator", "maria": "teller"}
+    roles = {"screen": "screen", "integrator": "integrator", "counter2": "teller"}
     assert penproof("credential", "list", "--json").data == roles
 
 

@@ -142,13 +142,13 @@ def test_other_accepts_leave_the_template_alone(kiosk, state, outcome, source, s
 def test_a_teller_settles_a_referral_once(kiosk, state, source, genuine, joins):
     always(state, "refer")
     number = attempt(kiosk, 0, source=source).sequence
-    ruling = kiosk.settle(number, genuine=genuine, actor="teller:maria")
+    ruling = kiosk.settle(number, genuine=genuine, actor="teller:counter2")
     assert ruling.decision == ("accept" if genuine else "reject")
     assert updates(kiosk) == ((Ink.of(later(0)),) if joins else ())
     assert kiosk.lockout("ada").failures == (0 if genuine else 1)
-    assert kiosk.store.audit.entry(ruling.sequence).actor == "teller:maria"
+    assert kiosk.store.audit.entry(ruling.sequence).actor == "teller:counter2"
     with pytest.raises(NotFound):
-        kiosk.settle(number, genuine=True, actor="teller:maria")
+        kiosk.settle(number, genuine=True, actor="teller:counter2")
 
 
 def test_an_accept_closes_the_referrals_of_its_own_transaction(kiosk, state):

@@ -19,7 +19,10 @@ from trainer.fleet.office import HeadOffice
 def new_customer(
     customer_id: str, references: Iterable[Signature], personal: PersonalModel | None = None
 ) -> Record:
-    """Make a first enrolment. It supersedes nothing, so other ink at a kiosk is a conflict."""
+    """Make a first enrolment. It supersedes nothing, so other ink at a kiosk is a conflict.
+
+    Raises BadRequest for an ID that a kiosk would not take.
+    """
     origin = acts.Origin(HEAD_OFFICE, time.time())
     enrolment = acts.new_enrolment(customer_id, list(references), "file", origin)
     nobody = Record(customer_digest(customer_id))
@@ -36,12 +39,18 @@ def write_pack(
     *,
     overwrite: bool = False,
 ) -> None:
-    """Sign records as head office, for the kiosks named in `to` or for all of them."""
+    """Sign records as head office, for the kiosks named in `to` or for all of them.
+
+    Raises FleetError for an unusable record, an unknown receiver, or a file that exists.
+    """
     packs.write_pack(path, _checked(records), *office.identity(), to, overwrite=overwrite)
 
 
 def read_pack(office: HeadOffice, path: Path) -> Iterator[Record]:
-    """Yield the records of a pack that a kiosk addressed to head office."""
+    """Yield the records of a pack that a kiosk addressed to head office.
+
+    Raises FleetError for a pack that is damaged, too new, or not from a member.
+    """
     for _, part in packs.read_pack(path, *office.identity()):
         # Updates that came without their references are of no use without a store.
         whole = (with_references(record, Record(record.digest)) for record in part.records)
