@@ -31,6 +31,7 @@ class Template:
     parts: dict[str, Arrays] = field(repr=False)  # by scorer
 
     def to_bytes(self) -> bytes:
+        """Return the template for storing. The bytes are biometric data, and not encrypted."""
         parts = {
             scorer: {name: (a.dtype.str, a.shape, a.tobytes()) for name, a in arrays.items()}
             for scorer, arrays in self.parts.items()
@@ -39,6 +40,7 @@ class Template:
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Template":
+        """Read what `to_bytes` gave. Raises `TemplateError` if it is damaged or too new."""
         try:
             stored = msgspec.msgpack.decode(data, type=_Stored)
             if stored.format not in (1, FORMAT):

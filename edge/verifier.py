@@ -40,7 +40,10 @@ class Prepared:
 
 
 class Verifier:
-    """It keeps no state and applies no enrolment policy, so threads may share one."""
+    """Makes templates and scores signatures against them, with one bundle.
+
+    It keeps no state and applies no enrolment policy, so threads may share one.
+    """
 
     reference_counts = range(MIN_REFERENCES, MAX_REFERENCES + 1)
 
@@ -68,11 +71,17 @@ class Verifier:
     def load(
         cls, path: str | PathLike[str] | None = None, operating_point: str | None = None
     ) -> "Verifier":
-        """Use the bundle in the folder `path`, or the starter bundle."""
+        """Return a verifier for the bundle in the folder `path`, or for the starter bundle.
+
+        Raises `BundleError` if it is missing, damaged or too new, or lacks the operating point.
+        """
         return cls(read_bundle(STARTER if path is None else Path(path)), operating_point)
 
     def self_test(self) -> None:
-        """Check that this machine gives the scores that head office recorded in the bundle."""
+        """Check that this machine gives the scores that head office recorded in the bundle.
+
+        Raises `BundleError` if it does not.
+        """
         try:
             self_test.check(self._model, self.bundle.files[self_test.SELF_TEST])
         except Exception as error:
@@ -80,13 +89,17 @@ class Verifier:
             raise BundleError(f"bundle {version} fails its self-test: {error}") from error
 
     def prepare(self, signature: Signature) -> Prepared:
-        """Saves time when one signature meets many templates. Refuses unusable ink."""
+        """Describe a signature once, for use with many templates. Raises `UnusableSignature`."""
         return Prepared(self.bundle.digest, self._model.describe(signature), signature)
 
     def enroll(
         self, references: Iterable[Signature | Prepared], personal: bytes | None = None
     ) -> Template:
-        """`personal` is a per-writer model, which head office fitted for this bundle."""
+        """Make a template from a customer's references.
+
+        `personal` is a per-writer model, which head office fitted for this bundle. Raises
+        `UnusableSignature` for unusable ink or a wrong count, and `TemplateError` for a bad model.
+        """
         references, counts = list(references), self.reference_counts
         if len(references) not in counts:
             raise UnusableSignature(
@@ -142,7 +155,10 @@ class Verifier:
         return scores.index(max(scores))
 
     def agreement(self, references: Iterable[Signature | Prepared]) -> list[float]:
-        """The score of each of three or more references against the others."""
+        """Score each of three or more references against the others.
+
+        Raises `UnusableSignature`.
+        """
         model, described = self._model, [self._describe(each) for each in references]
         return [
             model.score(model.compare(model.enroll(described[:at] + described[at + 1 :]), each))
