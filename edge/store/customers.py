@@ -29,6 +29,9 @@ from edge.store.vaults import Vault, Vaults
 # In the clear, for counts and lists only: no decision rests on it.
 Condition = Literal["enrolled", "conflict", "damaged", "absent"]
 
+# A vault's ID while it holds only traces, whose enrolment was replaced by one that has not arrived.
+NAMELESS = ""
+
 
 class Header(Struct, frozen=True, array_like=True):
     tombstone: Record
@@ -55,7 +58,7 @@ class Stored:
     @property
     def name(self) -> str:
         """The customer's ID, or their pseudonym where damage hides it."""
-        return self.vault.customer_id if self.vault else f"#{self.pseudonym}"
+        return (self.vault and self.vault.customer_id) or f"#{self.pseudonym}"
 
     def to_supersede(self) -> Record:
         """Return the record for an act that ends all of it, the unreadable enrolments too."""
@@ -112,7 +115,8 @@ class Customers:
         """Return a customer's vault, if they have one. Raises DamagedRecord if its key is."""
         with self._database.transaction(write=False):
             pseudonym = self.pseudonym(digest)
-            return self._vault(digest, pseudonym) if pseudonym else None
+            vault = self._vault(digest, pseudonym) if pseudonym else None
+        return vault if vault and vault.customer_id != NAMELESS else None
 
     def get(self, customer_id: str) -> Record | None:
         """Return an enrolled customer's record. Raises DamagedRecord unless it is whole."""
@@ -219,11 +223,12 @@ class Customers:
     ) -> Merged:
         vault, pseudonym = before.vault, before.pseudonym
         destroyed = bool(pseudonym) and _erases(before, after)
-        if pseudonym and (destroyed or (vault is None and after.id)):
+        lacks_name = vault is None or vault.customer_id == NAMELESS
+        if pseudonym and (destroyed or (lacks_name and after.id)):
             self.vaults.destroy(pseudonym)
             vault = pseudonym = None
-        if vault is None and after.id:
-            vault = self.vaults.create(after.id)
+        if pseudonym is None and (after.id or after.spent):
+            vault = self.vaults.create(after.id or NAMELESS)
             pseudonym = vault.pseudonym
         if vault:
             self._write_parts(vault, before, after)
@@ -303,9 +308,11 @@ class Customers:
 
     def _vault(self, digest: bytes, pseudonym: int) -> Vault:
         vault = self.vaults.at(pseudonym)
-        if vault is None or customer_digest(vault.customer_id) != digest:
-            raise DamagedRecord(f"the store holds a damaged record: key of customer #{pseudonym}")
-        return vault
+        if vault and (
+            vault.customer_id == NAMELESS or customer_digest(vault.customer_id) == digest
+        ):
+            return vault
+        raise DamagedRecord(f"the store holds a damaged record: key of customer #{pseudonym}")
 
     def _seal(self, header: Header) -> bytes:
         return self._sealer.seal(header, f"header {self.tag(header.tombstone.digest)}")

@@ -5,6 +5,7 @@ import pytest
 from edge.errors import Conflict, NotFound
 from edge.kiosk.judging import IN_CONFLICT, REPLAY
 from edge.policy.ink import Ink
+from edge.policy.records import Record
 from rigs.daemons import UPLOADS, Daemon
 from rigs.kiosks import always, later, references, request
 
@@ -152,3 +153,22 @@ def test_a_teller_sees_a_conflict_over_http_and_only_the_first_ruling_counts(ban
         rulings = [teller.call("POST", path, {"enrolment": each["id"]}) for each in shown]
         assert [reply.status for reply in rulings] == [204, 409]
         assert daemon.integrator.verify("ada", later(1))["decision"] == "accept"
+
+
+def test_traces_reach_a_branch_that_has_no_enrolment_for_them_yet(bank):
+    north, south = bank.north, bank.south
+    enrol(north)
+    assert sign(north, 0).decision == "accept"
+    # As after a restore, when the enrolment that replaced this one was lost with the database.
+    record = north.record("ada")
+    north.store.merge(Record(record.digest, superseded=record.known), actor="test")
+    bank.send(north, south)
+    status = bank.run(south, "status", "--json").data
+    assert (status["customers"], status["problems"]) == (0, [])
+    with pytest.raises(NotFound):
+        south.vault("ada")
+
+    enrol(south, IMPOSTOR)
+    assert sign(south, 0).reasons == (REPLAY,)
+    assert sign(south, 1).decision == "accept"
+    assert bank.run(south, "customers", "--json").data["customers"] == ["ada"]
