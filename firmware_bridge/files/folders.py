@@ -89,6 +89,11 @@ def list_corpus(folder: Path) -> dict[str, list[CorpusFile]]:
             writers[name].append(file)
     if not writers:
         raise CorpusError(f"{folder} holds no signatures in a known layout (see docs/training.md)")
+    if {name.split("/")[0].lower() for name in writers} == {"g", "f"}:
+        raise CorpusError(
+            f"the folders G and F in {folder} seem to hold kinds of signature, not writers;"
+            " name them genuine and forged, with a folder for each writer in them"
+        )
     for name, found in places.items():
         _require_one_writer(folder / name, found)
     return {name: _told_by_letter(files) for name, files in writers.items()}

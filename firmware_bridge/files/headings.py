@@ -45,6 +45,7 @@ NAMES = {
     "starts": ("newstroke", "strokestart", "startofstroke", "isstart"),
     "ends": ("endpts", "strokeend", "endofstroke", "eos", "isend"),
     "pressure": ("pressure", "penpressure", "normalpressure", "press", "pres", "force", "p"),
+    "z": ("z", "zmm", "zpos", "zposition", "zcoord", "zcoordinate"),
     "tilt_x": ("tiltx", "xtilt"),
     "tilt_y": ("tilty", "ytilt"),
     "device": ("devicemodel",),

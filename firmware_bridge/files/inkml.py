@@ -32,6 +32,8 @@ MM_PER: dict[str, float] = {
 }
 DEGREES_PER = {"deg": 1.0, "rad": 180 / np.pi}
 UNITS = {"X": MM_PER, "Y": MM_PER, "T": {"s": 1000.0}, "OTx": DEGREES_PER, "OTy": DEGREES_PER}
+# A light stroke may lose its force for a sample or two. So many in a row are a pen in the air.
+HOVER_SAMPLES = 3
 
 # One character beyond ASCII can make every copy of a long text four times as large.
 MAX_WIDE_CHARACTERS = 2_000_000
@@ -68,10 +70,15 @@ class _Piece:
     def in_mm(self) -> bool:
         return all(self.context.format.channels[name].unit in MM_PER for name in "XY")
 
-    @property
-    def touching(self) -> lifts.Flags:
-        switch = self.counts.get("S", self.counts.get("F") if self.may_hover else None)
-        return np.ones(len(self), dtype=bool) if switch is None else switch > 0
+    def touching(self, has_force: bool) -> lifts.Flags:
+        if "S" in self.counts:
+            return self.counts["S"] > 0
+        if "F" not in self.counts or not (has_force or self.may_hover):
+            return np.ones(len(self), dtype=bool)
+        pressed = self.counts["F"] > 0
+        run = pressed.cumsum()
+        is_brief: lifts.Flags = np.bincount(run, ~pressed)[run] < (1 if self.may_hover else HOVER_SAMPLES)
+        return pressed | is_brief
 
 
 def read_inkml(text: str, hints: Hints) -> Signature:
@@ -91,15 +98,21 @@ def read_inkml(text: str, hints: Hints) -> Signature:
     stroke = np.repeat([trace.stroke for trace in traces], [len(trace) for trace in traces])
     if not is_placed:
         stamps = end_to_end(stamps / 1000, lifts.starts_where(np.diff(stroke) != 0)) * 1000
-    rows, starts = lifts.ink_between_hover(np.concatenate([trace.touching for trace in traces]))
+    has_force = "F" in shared and any(trace.counts["F"].any() for trace in traces)
+    touching = np.concatenate([trace.touching(has_force) for trace in traces])
+    rows, starts = lifts.ink_between_hover(touching)
     starts = np.union1d(starts, lifts.starts_where(np.diff(stroke[rows]) != 0))
 
     def joined(name: str) -> Floats:
         return np.concatenate([trace.values(name) for trace in traces])[rows]
 
     x, y = joined("X"), -joined("Y")
+    stamps_s = (stamps[rows] - stamps[0]) / 1000
+    if "S" not in shared:
+        ink = lifts.InkedRows(np.arange(len(rows)), starts)
+        starts = lifts.with_lifts_at_gaps(ink, stamps_s, x, y).stroke_starts
     return Signature(
-        t=sample_times((stamps[rows] - stamps[0]) / 1000, x, y, starts, hints.rate_hz),
+        t=sample_times(stamps_s, x, y, starts, hints.rate_hz),
         x=x,
         y=y,
         stroke_starts=starts,
@@ -242,6 +255,9 @@ def write_inkml(signature: Signature) -> bytes:
         *([] if signature.device is None else [_device_annotation(signature.device)]),
         "  <context><traceFormat>",
         *(f'    <channel name="{name}" type="decimal" {facts}/>' for name, facts, _ in channels),
+        # The tip is down throughout, so no reader need guess from force or time.
+        '    <intermittentChannels><channel name="S" type="boolean" default="T"/>'
+        "</intermittentChannels>",
         "  </traceFormat></context>",
         *(f"  <trace>{', '.join(points[stroke])}</trace>" for stroke in signature.strokes),
         "</ink>",

@@ -16,6 +16,8 @@ Indices = NDArray[np.intp]
 
 # In usual steps. A busy phone drops one or two frames in the middle of a stroke.
 GAP_STEPS = 3.5
+# In steps that only a tenth of a signature's exceed. No pen goes so far and back in two samples.
+MARKER_STEPS = 3
 
 
 class InkedRows(NamedTuple):
@@ -87,6 +89,24 @@ def with_lifts_at_gaps(ink: InkedRows, stamps_s: Floats | None, x: Floats, y: Fl
         return ink
     moves = np.hypot(np.diff(x[ink.rows]), np.diff(y[ink.rows]))
     return InkedRows(ink.rows, starts_where(_gaps(stamps_s[ink.rows]) & (moves > np.median(moves))))
+
+
+def without_markers(ink: InkedRows, x: Floats, y: Floats, may_mark: Flags) -> InkedRows:
+    """Take rows at -1,-1 or 0,0 for lifts, if the pen would have had to leap there and back."""
+    points = (x + 1j * y)[ink.rows]
+    for place in (-1 - 1j, 0):
+        there = (points == place) & may_mark[ink.rows]
+        others = np.flatnonzero(~there)
+        if not there.any() or len(others) < 2:
+            continue
+        steps = np.abs(np.diff(points[others]))[np.diff(others) == 1]
+        after = np.searchsorted(others, np.flatnonzero(there))
+        beside = others.take(np.stack([after - 1, after]), mode="clip")
+        leap = np.abs(points[beside] - place).min(axis=0).max()
+        if steps.any() and leap > MARKER_STEPS * np.quantile(steps[steps > 0], 0.9):
+            strokes = np.searchsorted(ink.stroke_starts, others, "right") + there.cumsum()[others]
+            return InkedRows(ink.rows[others], starts_where(np.diff(strokes) > 0))
+    return ink
 
 
 def _gaps(stamps_s: Floats) -> Flags:

@@ -45,8 +45,10 @@ def read_rows(text: str, start: re.Match[str], hints: Hints) -> tuple[Signature,
     if table.shape[1] == 3:
         table = _untimed(table)
     x, y, clock, status = table.T[:4]
-    # The status's lowest bit is the tip, and the others are the barrel's buttons.
-    columns = {"x": x, "y": y, "t": clock, "status": status % 2}
+    # The status's lowest bit is the tip, and the others are the barrel's buttons, unless it
+    # counts from 1.
+    counts_from_one = status.min() == 1 and 2 in status
+    columns = {"x": x, "y": y, "t": clock, "status": status if counts_from_one else status % 2}
     if not _is_status(status):
         raise UnusableSignature(
             "the fourth column is not a pen's status; add a header line that names the columns"

@@ -36,7 +36,10 @@ def table_signature(
         raise UnusableSignature("the x or y column is empty")
     x, y = (columns[name] * (mm_per_unit or 1) for name in "xy")
     stamps = _seconds(columns)
-    ink = _ink(columns, stamps, hints)
+    _refuse_unclear_contact(columns)
+    ink = lifts.without_markers(
+        _ink(columns, stamps, hints), columns["x"], columns["y"], ~_numbered_dots(columns)
+    )
     pressure = tilt = None
     if "pressure" in columns:
         pressure = unit_pressure(columns["pressure"][ink.rows])
@@ -92,6 +95,32 @@ def _seconds(columns: Columns) -> Floats | None:
             elapsed: Floats = columns[name] - columns[name][0]
             return elapsed * seconds
     return in_seconds(columns["t"]) if "t" in columns else None
+
+
+def _refuse_unclear_contact(columns: Columns) -> None:
+    """Programs disagree about what these columns mean, so pressure or a flag must settle it."""
+    pressure, z = columns.get("pressure"), columns.get("z")
+    if pressure is not None and pressure.min() <= 0 < pressure.max():
+        return
+    flags = [columns[name] for name in ("pen_down", "pen_up", *STATUSES) if name in columns]
+    if any(flag.min() <= 0 < flag.max() for flag in flags):
+        return
+    if any(flag.min() == 1 and 2 in flag for flag in flags):
+        raise UnusableSignature(
+            "a pen status of either 1 or 2 could mean a pen in the air;"
+            " write 0 for the air and 1 for a pen that touches"
+        )
+    if z is not None and np.ptp(z) and z.min() <= 0 and pressure is None:
+        raise UnusableSignature(
+            "the column z could be pressure or the pen's height; name it pressure or pen_up"
+        )
+
+
+def _numbered_dots(columns: Columns) -> lifts.Flags:
+    """The rows whose stroke, by its number, never moves. They are ink wherever they lie."""
+    stroke = columns.get("stroke", np.zeros(len(columns["x"])))
+    moves = np.hypot(np.diff(columns["x"]), np.diff(columns["y"])) > 0
+    return ~np.isin(stroke, stroke[1:][moves & (np.diff(stroke) == 0)])
 
 
 def _ink(columns: Columns, stamps: Floats | None, hints: Hints) -> lifts.InkedRows:

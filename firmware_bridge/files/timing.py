@@ -39,7 +39,8 @@ def timed(
     """Times for the ink of a table. Where it has no stamps, its hover rows time the lifts."""
     if stamps_s is not None and len(x) > 1 and not np.ptp(stamps_s):
         stamps_s = None
-    if stamps_s is None and len(ink.rows) < len(x):
+    # A lone row marks a lift, and says nothing of its length.
+    if stamps_s is None and (np.diff(ink.rows) > 2).any():
         stamps_s = np.arange(len(x)) / checked_rate(rate_hz)
     stamps_s = None if stamps_s is None else stamps_s[ink.rows]
     return sample_times(stamps_s, x[ink.rows], y[ink.rows], ink.stroke_starts, rate_hz)

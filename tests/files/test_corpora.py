@@ -94,6 +94,8 @@ def test_layouts(tmp_path, names, writers):
         ("GenuineData/a1.csv, ForgedData/a1.csv", "does not say whose it is"),
         ("true/a1.csv, false/a1.csv", "does not say whose it is"),
         ("genuine_2023/ada/1.csv, forged_2023/ada/1.csv", "one kind of signature"),
+        ("G/a1.csv, F/a1.csv", "name them genuine and forged"),
+        ("g/ada/1.csv, f/ada/1.csv", "name them genuine and forged"),
         ("train/ada/1.csv, train/bo/1.csv", "may be writers or one writer's sittings"),
     ],
 )
