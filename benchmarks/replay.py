@@ -1,6 +1,6 @@
 """How many disguised copies the replay check catches, and how many real signatures it flags.
 
-    python -m benchmarks.replay [CORPUS...] [--as recorded coarse short noisy] [--every N]
+    python -m benchmarks.replay [CORPUS...] [--as recorded coarse short noisy ...] [--every N]
 
 With no corpus it runs on synthetic writers.
 """

@@ -168,6 +168,16 @@ def short(ink: Signature, _: Generator) -> Signature:
     return rows_of(ink, np.arange(len(ink))[:80])
 
 
+def slow(ink: Signature, _: Generator) -> Signature:
+    """Every fourth sample: 25 Hz for the corpora."""
+    return rows_of(ink, np.concatenate([np.arange(len(ink))[s][::4] for s in ink.strokes]))
+
+
+def simple(ink: Signature, _: Generator) -> Signature:
+    """The first 60 samples of the longest stroke: a mark that a steady hand repeats closely."""
+    return rows_of(ink, max((np.arange(len(ink))[s] for s in ink.strokes), key=len)[:60])
+
+
 DISGUISES: dict[str, Disguise] = {
     "cut": cut,
     "cut and closed up": closed_up,
@@ -190,6 +200,8 @@ TABLETS: dict[str, Disguise] = {
     "coarse": coarse,
     "short": short,
     "noisy": noised,
+    "slow": slow,
+    "simple": simple,
 }
 
 

@@ -37,6 +37,7 @@ DISPLACEMENT_COST = 0.25
 # Each round looks closer at fewer signatures, which keeps the time nearly constant.
 LONGLIST, SHORTLIST = 12, 4
 REFITS = 2
+LIFTS = 5  # in a usual signature, at most
 
 # Distances are in units of a signature's root-mean-square radius. A point this far off has a
 # quarter of the weight of one that fits.
@@ -57,8 +58,10 @@ class Misfits(NamedTuple):
 
     shape: Floats  # from the probe's path
     motion: Floats  # from where the probe is at that moment, under a smooth change of speed
+    lasting: Floats  # the geometric mean of both, once neighbouring gaps are averaged
     scale: Floats  # of the map, which scales the probe's noise too
     detail: Floats  # the share of its points that differ: below 1 if it had few samples
+    length: Floats  # of its line, without the longest steps, which may be lifts
 
 
 def _windows() -> Indices:
@@ -136,12 +139,22 @@ def _misfits(
 
     least, most = _stretches(maps)
     is_sound = least > LEAST_SQUASH * most
-    shape, motion = (
-        np.where(is_sound, _misfit(_mapped(maps, points), earlier, moments), np.inf)
-        for points in (np.interp(moments, _STEPS, path), on_time)
+    gaps = np.stack([_mapped(maps, at) for at in (np.interp(moments, _STEPS, path), on_time)])
+    gaps -= earlier
+    shape, motion, *averaged = np.where(
+        is_sound, _misfit(np.concatenate([gaps, _averaged(gaps)]), earlier, moments), np.inf
     )
-    detail = (np.count_nonzero(np.abs(np.diff(earlier)) > 1e-9, axis=1) + 1) / POINTS
-    return Misfits(shape, motion, (least + most) / 2, detail)
+    lasting = np.sqrt(np.prod(averaged, axis=0))
+    steps = np.sort(np.abs(np.diff(earlier)))
+    detail = (np.count_nonzero(steps > 1e-9, axis=1) + 1) / POINTS
+    length = steps[:, :-LIFTS].sum(axis=1)
+    return Misfits(shape, motion, lasting, (least + most) / 2, detail, length)
+
+
+def _averaged(gaps: Points) -> Points:
+    """Each gap with its two neighbours. Noise cancels out, while a hand strays for longer."""
+    padded = np.concatenate([gaps[..., :1], gaps, gaps[..., -1:]], axis=-1)
+    return (padded[..., :-2] + gaps + padded[..., 2:]) / 3
 
 
 def _as_they_lie(points: Points) -> Points:
@@ -231,13 +244,15 @@ def _on_time(
     return points
 
 
-def _misfit(matched: Points, earlier: Points, moments: Floats) -> Floats:
-    distances = _squared(matched - earlier)
-    kept = np.arange(len(earlier))[:, None], np.argsort(distances)[:, :KEPT_POINTS]
+def _misfit(gaps: Points, earlier: Points, moments: Floats) -> Floats:
+    """(kinds, signatures) misfits, from (kinds, signatures, POINTS) gaps."""
+    distances = _squared(gaps)
+    kept = np.arange(len(earlier))[:, None], np.argsort(distances)[..., :KEPT_POINTS]
     bins = np.sort(moments[kept] * COVERAGE_BINS // PATH_STEPS)
-    coverage = ((bins[:, 1:] != bins[:, :-1]).sum(axis=1) + 1) / COVERAGE_BINS
+    coverage = ((bins[..., 1:] != bins[..., :-1]).sum(axis=-1) + 1) / COVERAGE_BINS
     # Kept points that huddle together are judged against their own spread.
-    misfit = np.sqrt(distances[kept].mean(axis=1) + 1e-8) / earlier[kept].std(axis=1).clip(1e-9, 1)
+    spread = earlier[kept].std(axis=-1).clip(1e-9, 1)
+    misfit = np.sqrt(np.sort(distances)[..., :KEPT_POINTS].mean(axis=-1) + 1e-8) / spread
     return np.where(coverage >= LEAST_COVERAGE, misfit, np.inf)
 
 

@@ -11,21 +11,25 @@ import numpy as np
 from msgspec import Struct
 
 from edge.features.marks import MarkSettings, without_marks
-from edge.policy.overlay import POINTS, Indices, Points, overlay
+from edge.policy.overlay import POINTS, Indices, Misfits, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
 # Of the signature's root-mean-square radius. In the development corpora, no two signatures by one
-# hand came within about 1.5 times these, and most copies with no noise come within a third.
-LEAST_SHAPE_DIFFERENCE = 0.005
-LEAST_MOTION_DIFFERENCE = 0.008
-# The geometric mean of both, with each part free to shift.
-LEAST_LOOSE_DIFFERENCE = 0.0035
+# hand came within twice these, and most copies with no noise come within half.
+LEAST_SHAPE_DIFFERENCE = 0.0037
+# A hand may come close in shape or in motion, but seldom in both.
+LEAST_LASTING_DIFFERENCE = 0.0042
+# The geometric mean of shape and motion, with each part free to shift.
+LEAST_LOOSE_DIFFERENCE = 0.003
 # How much of the probe's own noise a copy may show besides. A noisy path passes near many points,
 # so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
-SHAPE_NOISE = 0.45
-MOTION_NOISE = 1.25
+SHAPE_NOISE = 0.2
+LASTING_NOISE = 0.52
 # A probe with fewer is allowed less noise, or signatures taken at 25 Hz would pass for copies.
 ENOUGH_SAMPLES = 64
+# In radii; a usual signature has 20. A shorter line has few bends, which a steady hand can repeat
+# and the map can absorb, so it must fit more closely in proportion.
+ENOUGH_LENGTH = 9
 
 # In usual steps. A longer rest is cut to this, since some pens report it and others are silent.
 LONGEST_STEP = 5
@@ -96,9 +100,13 @@ def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     detail = np.minimum(fixed.detail, (len(points) / ENOUGH_SAMPLES) ** 2)
     noise = _noise(points, strokes) * fixed.scale * detail
     shape = fixed.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
-    motion = fixed.motion / np.hypot(LEAST_MOTION_DIFFERENCE, MOTION_NOISE * noise)
+    lasting = fixed.lasting / np.hypot(LEAST_LASTING_DIFFERENCE, LASTING_NOISE * noise)
     parts = np.sqrt(loose.shape * loose.motion) / (LEAST_LOOSE_DIFFERENCE * loose.detail)
-    return float(min(shape.min(), motion.min(), parts.min()))
+    return min(_nearest(shape, fixed), _nearest(lasting, fixed), _nearest(parts, loose))
+
+
+def _nearest(differences: Floats, misfits: Misfits) -> float:
+    return float((differences / (misfits.length / ENOUGH_LENGTH).clip(1e-9, 1)).min())
 
 
 def _ink(signature: Signature) -> tuple[Points, Floats, Indices]:

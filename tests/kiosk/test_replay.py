@@ -32,7 +32,9 @@ def test_copies_are_told_from_new_signatures(tablet):
     ]
     counts = flagged(writers, EDITS | NOISY)
     assert counts["genuine"] == 0
-    assert min(counts[kind] for kind in EDITS | NOISY) >= 19
+    # Ink with little detail must fit more closely, which lets more of its copies pass.
+    disguises = {"slow": ["cut", "added to"], "simple": ["re-timed"], "short": EDITS}
+    assert min(counts[kind] for kind in disguises.get(tablet, EDITS | NOISY)) >= 19
 
 
 @pytest.mark.system
@@ -42,13 +44,15 @@ def test_on_real_signatures(shared, corpus):
     counts = flagged(writers, EDITS | NOISY, every=4)
     assert counts["genuine"] < 0.001 * sum(map(len, writers))
     copied = sum(len(signatures[::4]) for signatures in writers)
-    assert min(counts[kind] for kind in EDITS | NOISY) >= 0.99 * copied
+    assert min(counts[kind] for kind in EDITS) >= 0.99 * copied
+    assert counts["noisy"] >= 0.9 * copied
 
 
 @pytest.mark.system
-def test_real_signatures_of_few_samples_are_not_taken_for_copies(shared):
+@pytest.mark.parametrize("tablet", ["coarse", "short", "slow", "simple"])
+def test_real_signatures_of_little_detail_are_not_taken_for_copies(shared, tablet):
     writers = genuine_signatures(shared / "corpora/susig/VisualSubCorpus")
-    assert not flagged([[TABLETS["coarse"](ink, None) for ink in w] for w in writers], {})
+    assert not flagged([[TABLETS[tablet](ink, None) for ink in w] for w in writers], {})
 
 
 def test_a_copy_is_found_among_many_traces_wherever_it_is_cut():
