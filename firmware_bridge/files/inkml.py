@@ -77,7 +77,8 @@ class _Piece:
             return np.ones(len(self), dtype=bool)
         pressed = self.counts["F"] > 0
         run = pressed.cumsum()
-        is_brief: lifts.Flags = np.bincount(run, ~pressed)[run] < (1 if self.may_hover else HOVER_SAMPLES)
+        in_the_air = 1 if self.may_hover else HOVER_SAMPLES
+        is_brief: lifts.Flags = np.bincount(run, ~pressed)[run] < in_the_air
         return pressed | is_brief
 
 
