@@ -154,7 +154,8 @@ def _misfits(
 def _averaged(gaps: Points) -> Points:
     """Each gap with its two neighbours. Noise cancels out, while a hand strays for longer."""
     padded = np.concatenate([gaps[..., :1], gaps, gaps[..., -1:]], axis=-1)
-    return (padded[..., :-2] + gaps + padded[..., 2:]) / 3
+    averaged: Points = (padded[..., :-2] + gaps + padded[..., 2:]) / 3
+    return averaged
 
 
 def _as_they_lie(points: Points) -> Points:
