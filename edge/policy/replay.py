@@ -15,7 +15,7 @@ from edge.policy.overlay import POINTS, Indices, Misfits, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
 # Of the signature's root-mean-square radius. In the development corpora, no two signatures by one
-# hand came within twice these, and most copies with no noise come within half.
+# hand came within 1.8 times these, and most copies with no noise come within half.
 LEAST_SHAPE_DIFFERENCE = 0.0037
 # A hand may come close in shape or in motion, but seldom in both.
 LEAST_LASTING_DIFFERENCE = 0.0042
