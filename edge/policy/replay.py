@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Struct
 
 from edge.features.marks import MarkSettings, without_marks
+from edge.policy.lockstep import lockstep_misfit
 from edge.policy.overlay import POINTS, Indices, Misfits, Points, overlay
 from firmware_bridge.signature import Floats, Signature
 
@@ -21,6 +22,8 @@ LEAST_SHAPE_DIFFERENCE = 0.0037
 LEAST_LASTING_DIFFERENCE = 0.0042
 # The geometric mean of shape and motion, with each part free to shift.
 LEAST_LOOSE_DIFFERENCE = 0.003
+# Over the whole signature, in step. No two by one hand came within 1.4 times this.
+LEAST_LOCKSTEP_DIFFERENCE = 0.017
 # How much of the probe's own noise a copy may show besides. A noisy path passes near many points,
 # so it shows little in shape. Two signatures from one noisy tablet hold that noise twice over.
 SHAPE_NOISE = 0.2
@@ -95,14 +98,16 @@ def difference(signature: Signature, earlier: Sequence[Trace]) -> float:
     if not earlier:
         return np.inf
     points, clock, strokes = _ink(signature)
-    fixed, loose = overlay(points, clock, *_decoded([*dict.fromkeys(earlier)]))
+    traces = _decoded([*dict.fromkeys(earlier)])
+    fixed, loose = overlay(points, clock, *traces)
     # Few samples fit by chance, and a quick hand among them looks like noise.
     detail = np.minimum(fixed.detail, (len(points) / ENOUGH_SAMPLES) ** 2)
     noise = _noise(points, strokes) * fixed.scale * detail
     shape = fixed.shape / np.hypot(LEAST_SHAPE_DIFFERENCE, SHAPE_NOISE * noise)
     lasting = fixed.lasting / np.hypot(LEAST_LASTING_DIFFERENCE, LASTING_NOISE * noise)
     parts = np.sqrt(loose.shape * loose.motion) / (LEAST_LOOSE_DIFFERENCE * loose.detail)
-    return min(_nearest(shape, fixed), _nearest(lasting, fixed), _nearest(parts, loose))
+    whole = lockstep_misfit(points, clock, *traces) / LEAST_LOCKSTEP_DIFFERENCE
+    return min(_nearest(shape, fixed), _nearest(lasting, fixed), _nearest(parts, loose), whole)
 
 
 def _nearest(differences: Floats, misfits: Misfits) -> float:

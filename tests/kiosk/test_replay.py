@@ -45,7 +45,7 @@ def test_on_real_signatures(shared, corpus):
     assert counts["genuine"] < 0.001 * sum(map(len, writers))
     copied = sum(len(signatures[::4]) for signatures in writers)
     assert min(counts[kind] for kind in EDITS) >= 0.99 * copied
-    assert counts["noisy"] >= 0.9 * copied
+    assert counts["noisy"] >= 0.96 * copied
 
 
 @pytest.mark.system
