@@ -7,7 +7,7 @@
 Two daemons, one with 100 customers, take turns, so that both meet the same load on the machine.
 Each reads a simulated pad on a pty, and streams its events as to a screen. Every verification is a
 new transaction with a summary and a document, so its evidence is kept. Linux only. 100,000
-customers need about 1.3 GB of disk.
+customers need about 2.4 GB of disk.
 """
 
 import argparse
