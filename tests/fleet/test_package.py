@@ -50,7 +50,7 @@ def test_systemd_accepts_the_units(root, tmp_path):
     units = root / "usr/lib/systemd/system"
     # The units depend on systemd's own, so the root needs those.
     shutil.copytree("/lib/systemd/system", units, symlinks=True, dirs_exist_ok=True)
-    for program in ("labwc", "mount", "umount"):  # Only their presence is checked.
+    for program in ("labwc", "systemd-mount"):  # Only their presence is checked.
         shutil.copy("/bin/true", root / "usr/bin" / program)
     settings = Settings(service=ServiceSettings(allow=("10.1.2.0/24", "fd00::1")))
     (units / "penproof.service.d").mkdir()
