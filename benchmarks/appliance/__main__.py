@@ -21,7 +21,7 @@ from deploy.build import build
 def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.appliance", description=__doc__)
     add_package_options(parser)
-    parser.add_argument("--cuts", type=int, default=4, help="power cuts (default 4)")
+    parser.add_argument("--cuts", type=int, default=8, help="power cuts (default 8)")
     instead = parser.add_mutually_exclusive_group().add_argument
     instead("--only-cuts", action="store_true", help="set up, then only cut the power")
     instead(

@@ -123,8 +123,9 @@ def settle():
 
 
 def upload(kind, customer, names, before_last=lambda: None):
-    """Hold a session with these files, under the last one's name as its transaction."""
-    start = {"kind": kind, "customer": customer, "source": "upload", "transaction": names[-1]}
+    """Hold a session with these files. The customer and the last file name its transaction."""
+    transaction = f"{customer}-{names[-1]}"
+    start = {"kind": kind, "customer": customer, "source": "upload", "transaction": transaction}
     path = "/v1/sessions/" + api("POST", "/v1/sessions", start)["id"]
     for name in names:
         if name == names[-1]:

@@ -34,7 +34,7 @@ class Promises:
             self.erased.add(subject)
         else:
             self.enrolled.add(subject)
-            self.receipts[subject, names[0][-1]] = outcome["receipt"]
+            self.receipts[subject, f"{subject}-{names[0][-1]}"] = outcome["receipt"]
             self.sequence = outcome["sequence"]
 
     def check(self, machine: Machine) -> set[str]:
